@@ -1,0 +1,112 @@
+"""The engine: frames in, verdict out."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+from typing_extensions import Self
+
+from ._errors import InspectionError, SetupError, describe
+from ._frames import MAX_PIXELS, Frame
+from ._grid import Array
+from ._inspection import ErrorCode, Inspection, Verdict
+from ._model import Model
+from ._plan import Call, frame_name
+from ._program import Program, Results, build_program
+from ._recipe import Recipe
+from ._resources import Resource
+
+log = logging.getLogger(__name__)
+
+
+class Engine:
+    """Runs a recipe's analysis, one part at a time. Entering it opens the recipe's models."""
+
+    def __init__(self, recipe: Recipe, *, runtime: str = "auto", precision: str = "auto") -> None:
+        self.recipe = recipe
+        self._target = {"runtime": runtime, "precision": precision}
+        self._resources: dict[str, Resource] = {}
+        self._stack = ExitStack()
+        self._program: Program | None = None
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._program = build_program(self.recipe.actions, partial(self._bind, stack))
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._program, self._resources = None, {}
+        self._stack.close()
+
+    @property
+    def models(self) -> list[Model]:
+        """The open models, which tell the runtime and precision in use."""
+        return [resource for resource in self._resources.values() if isinstance(resource, Model)]
+
+    def inspect(self, frames: Frame | Array | dict[str, Frame | Array], part: str = "") -> Inspection:
+        """Judge one part from its frame, or its frame for each camera. No fault of a part or a step raises."""
+        start, recipe = perf_counter(), self.recipe
+        if self._program is None:
+            raise SetupError("open the engine first: `with Engine(recipe) as engine:`")
+        if not isinstance(frames, dict):
+            part = part or getattr(frames, "part", None) or ""
+            frames = {recipe.views[0]: frames}
+        results: Results = {}
+        inspection = Inspection(part, Verdict.ERROR, results=results)
+        try:
+            inspection.code = ErrorCode.NO_FRAME
+            for view in recipe.views:
+                results[frame_name(view)] = self._frame(frames, view)
+            inspection.code = ErrorCode.STEP_FAILED
+            self._program(results)
+            self._judge(inspection)
+        except InspectionError as error:
+            log.debug("part %s", part, exc_info=True)
+            inspection.reason = str(error)
+        inspection.measurements = {name: results[name] for name in recipe.measurements if name in results}
+        inspection.ms = 1000 * (perf_counter() - start)
+        return inspection
+
+    def _frame(self, frames: dict[str, Frame | Array], view: str) -> Frame:
+        frame = frames.get(view)
+        pixels: Any = frame.pixels if isinstance(frame, Frame) else frame
+        shape = getattr(pixels, "shape", None)
+        if shape is None:
+            raise InspectionError(f"there is no {frame_name(view)}")
+        if len(shape) < 2 or shape[2:] not in ((), (3,)) or not 0 < shape[0] * shape[1] <= MAX_PIXELS:
+            raise InspectionError(f"a frame is grey or RGB, of 1 to {MAX_PIXELS} pixels, not of shape {shape}")
+        return Frame(pixels, None, view)
+
+    def _judge(self, inspection: Inspection) -> None:
+        recipe, results = self.recipe, inspection.results
+        missed = [(rule.code, why) for rule in recipe.require if (why := rule.objection(results[rule.name]))]
+        if missed:
+            inspection.verdict, inspection.code = Verdict.FAIL, missed[0][0]
+            inspection.reason = "; ".join(why for _, why in missed)
+            return
+        if recipe.warn:
+            inspection.warnings = tuple(why for rule in recipe.warn if (why := rule.objection(results[rule.name])))
+        inspection.verdict, inspection.code = Verdict.MEASURED if recipe.measure_only else Verdict.PASS, 0
+
+    def _bind(self, stack: ExitStack, call: Call) -> Callable[..., Any]:
+        settings = {
+            key: self._open(stack, setting) if isinstance(setting, Resource) else setting
+            for key, setting in call.settings.items()
+        }
+        return partial(call.step.function, **settings)
+
+    def _open(self, stack: ExitStack, resource: Resource) -> Resource:
+        """Steps with equal settings share a resource, but engines never do."""
+        key = repr(resource)
+        if key not in self._resources:
+            own = resource.model_copy(update=self._target if isinstance(resource, Model) else None)
+            try:
+                stack.enter_context(own.open())
+            except Exception as error:
+                raise SetupError(describe(error)) from error
+            self._resources[key] = own
+        return self._resources[key]

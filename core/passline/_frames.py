@@ -1,0 +1,84 @@
+"""Frames as cameras and picture files deliver them."""
+
+import io
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ._errors import InspectionError
+from ._grid import Array
+
+MAX_PIXELS = 100_000_000
+MAX_FILE_BYTES = 1_000_000_000
+
+
+@dataclass(slots=True)
+class Frame:
+    """One exposure: grey (height, width) or RGB (height, width, 3), in 8 or 16 bits."""
+
+    pixels: Array
+    part: str | None = None
+    """Names the part where the source can, as a file does."""
+    view: str = ""
+    """The recipe's name for the camera. The engine fills it in."""
+
+    def eight_bit(self, bits: int | None = None) -> Array:
+        """The pixels in 8 bits, where 16-bit ones have `bits` in use: by default 12 if all fit in that, or else 16."""
+        if self.pixels.dtype == np.uint8:
+            return self.pixels
+        if self.pixels.dtype != np.uint16:
+            raise InspectionError(f"the picture holds {self.pixels.dtype} values. Save it with 8 or 16 bits a channel")
+        needed = int(self.pixels.max()).bit_length()
+        bits = bits or (12 if needed <= 12 else 16)
+        if needed > bits:
+            raise InspectionError(f"the picture uses {needed} bits, but the capture says {bits}")
+        return cv2.convertScaleAbs(self.pixels, alpha=255 / (2**bits - 1))
+
+
+class LostFrame(InspectionError):
+    """A camera has no usable frame for this trigger. That part is ERROR, and the run goes on."""
+
+    def __init__(self, reason: str, part: str | None = None) -> None:
+        super().__init__(reason)
+        self.part = part
+
+
+def read_frame(path: Path | str) -> Frame:
+    """Read a picture file, turned upright and without its alpha channel."""
+    path = Path(path)
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InspectionError(f"the file is too large: the limit is {MAX_FILE_BYTES // 10**6} MB")
+        return Frame(_decode(path.read_bytes()), path.name)
+    except OSError as error:
+        raise LostFrame(f"cannot read {path.name}: {error.strerror}", path.name) from None
+    except InspectionError as error:
+        raise LostFrame(f"cannot read {path.name}: {error}", path.name) from None
+
+
+def _decode(data: bytes) -> Array:
+    _check_header(data)
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+    if pixels is None:
+        raise InspectionError("the picture is truncated or damaged")
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+
+
+def _check_header(data: bytes) -> None:
+    """OpenCV decodes faster, but only Pillow tells the size before the memory is spent."""
+    import PIL.Image
+
+    too_large = InspectionError(f"the picture is too large: the limit is {MAX_PIXELS // 10**6} megapixels")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Pillow warns of sizes below our limit
+            width, height = PIL.Image.open(io.BytesIO(data)).size
+    except PIL.Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError):
+        raise InspectionError("the file is truncated, or not a JPEG, PNG, TIFF, BMP, WebP, GIF or PNM") from None
+    if width * height > MAX_PIXELS:
+        raise too_large

@@ -1,0 +1,194 @@
+"""Where a picture's pixels lie, in the camera frame and on the part."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._errors import InspectionError
+from ._units import NEEDS_SCALE, Area, Length, Scale
+
+Array: TypeAlias = NDArray[Any]
+
+
+class Box(NamedTuple):
+    """A rectangle of whole pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        """Cuts this box out of an array: `pixels[box.slices]`."""
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+    def within(self, outer: "Box") -> "Box":
+        """This box, measured from the corner of another."""
+        return Box(self.x - outer.x, self.y - outer.y, self.width, self.height)
+
+    @property
+    def corners(self) -> Array:
+        """The outer corners, clockwise from the top left. Pixel centres are at whole numbers."""
+        left, top = self.x - 0.5, self.y - 0.5
+        right, bottom = left + self.width, top + self.height
+        return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+
+
+def transform(points: ArrayLike, matrix: Array) -> Array:
+    return cv2.perspectiveTransform(np.asarray(points, np.float64).reshape(1, -1, 2), matrix)[0]
+
+
+def _scaling(x: float, y: float) -> Array:
+    """Scales about the picture's outer corner, which is half a pixel from the first centre."""
+    return np.array([(x, 0, (x - 1) / 2), (0, y, (y - 1) / 2), (0, 0, 1)])
+
+
+def _shift(x: float, y: float) -> Array:
+    return np.array([(1, 0, x), (0, 1, y), (0, 0, 1.0)])
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The size of a picture, with the transforms from its pixels to the camera frame and to millimetres."""
+
+    width: int
+    height: int
+    to_frame: Array
+    to_mm: Array | None = None
+    view: str = ""
+    """The camera that the frame came from."""
+    inside: Array | None = None
+    """Which pixels are inspected, where that is not all of them."""
+
+    @staticmethod
+    def of_frame(width: int, height: int, scale: Scale | None = None, view: str = "") -> "Grid":
+        """The grid of a whole camera frame."""
+        return _frame_grid(width, height, None if scale is None else scale.value, view)
+
+    @property
+    def box(self) -> Box:
+        """The whole grid."""
+        return Box(0, 0, self.width, self.height)
+
+    def crop(self, box: Box) -> "Grid":
+        """The grid of a part of this one."""
+        if min(box.x, box.y, box.width - 1, box.height - 1) < 0 or (
+            box.x + box.width > self.width or box.y + box.height > self.height
+        ):
+            raise InspectionError(
+                f"{box.width} x {box.height} px at x {box.x}, y {box.y} "
+                f"does not fit in the picture of {self.width} x {self.height} px"
+            )
+        inside = None if self.inside is None else self.inside[box.slices]
+        return self._derive(box.width, box.height, _shift(box.x, box.y), inside)
+
+    def resize(self, width: int, height: int) -> "Grid":
+        """The same field of view in another number of pixels."""
+        return self._resample(width, height, _scaling(self.width / width, self.height / height))
+
+    def warp(self, corners: ArrayLike, width: int, height: int, scale: Scale | None = None) -> "Grid":
+        """The grid whose outer corners lie at `corners`, clockwise from the top left; `scale` calibrates it anew."""
+        target = Box(0, 0, width, height).corners.astype(np.float32)
+        warped = self._resample(width, height, cv2.getPerspectiveTransform(target, np.asarray(corners, np.float32)))
+        return warped if scale is None else replace(warped, to_mm=Grid.of_frame(width, height, scale).to_mm)
+
+    def keep(self, inside: Array) -> "Grid":
+        """This grid, with only the pixels where `inside` is true left to inspect."""
+        inside = inside.astype(bool) if self.inside is None else np.logical_and(inside, self.inside)
+        if not inside.any():
+            raise InspectionError("no pixel is left to inspect")
+        inside.flags.writeable = False
+        return replace(self, inside=None if inside.all() else inside)
+
+    def _derive(self, width: int, height: int, to_self: Array, inside: Array | None = None) -> "Grid":
+        to_mm = None if self.to_mm is None else self.to_mm @ to_self
+        return Grid(width, height, self.to_frame @ to_self, to_mm, self.view, inside)
+
+    def _resample(self, width: int, height: int, to_self: Array) -> "Grid":
+        grid = self._derive(width, height, to_self)
+        seen = np.ones((self.height, self.width), bool) if self.inside is None else self.inside
+        return grid.keep(self.project(seen.view(np.uint8), grid))
+
+    def _to(self, other: "Grid") -> Array:
+        if other.view != self.view:
+            raise InspectionError(f"a place seen by camera '{self.view}' cannot be found in camera '{other.view}'")
+        matrix: Array = np.linalg.solve(other.to_frame, self.to_frame)
+        return matrix
+
+    def locate(self, points: ArrayLike, on: "Grid") -> Array:
+        """Where (x, y) `points` of this grid lie on another grid of the same frame."""
+        return transform(points, self._to(on))
+
+    def cover(self, on: "Grid", margin: float = 0) -> Box:
+        """The box on another grid that holds this one and `margin` pixels around it, as far as that grid goes."""
+        corners = (self.locate(self.box.corners, on) + 0.5).round(6)
+        left, top = np.floor(corners.min(0) - margin).clip(0).astype(int).tolist()
+        right, bottom = np.minimum(np.ceil(corners.max(0) + margin), (on.width, on.height)).astype(int).tolist()
+        return Box(left, top, right - left, bottom - top)
+
+    def project(self, pixels: Array, onto: "Grid", *, smooth: bool = False) -> Array:
+        """Resample `pixels` of this grid onto another grid of the same frame."""
+        flags, border = (cv2.INTER_LINEAR, cv2.BORDER_REPLICATE) if smooth else (cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
+        return cv2.warpPerspective(pixels, self._to(onto), (onto.width, onto.height), flags=flags, borderMode=border)
+
+    def distance(self, start: ArrayLike, end: ArrayLike) -> Length:
+        """The distance between two (x, y) points."""
+        points = np.array([start, end], float)
+        pixels = math.dist(*points)
+        if self.to_mm is None:
+            return Length(pixels, "px")
+        return Length(math.dist(*transform(points, self.to_mm)), "mm", pixels)
+
+    def measure(self, points: ArrayLike, unit: str) -> Array:
+        """The coordinates of (x, y) `points` in `unit`, which is `px` or `mm`."""
+        if unit == "px":
+            return np.asarray(points, float)
+        if self.to_mm is None:
+            raise InspectionError(NEEDS_SCALE)
+        return transform(points, self.to_mm)
+
+    def pixels(self, length: Length) -> float:
+        """How many pixels span `length`, at the middle of the grid."""
+        if length.unit == "px":
+            return length.value
+        if self.pixel_area is None:
+            raise InspectionError(NEEDS_SCALE)
+        area = self.pixel_area
+        return length.value / math.sqrt(area if isinstance(area, float) else area[self.height // 2, self.width // 2])
+
+    @cached_property
+    def pixel_area(self) -> float | Array | None:
+        """Square millimetres to a pixel: one number, or one for each pixel under perspective. None with no scale."""
+        if self.to_mm is None:
+            return None
+        determinant = abs(np.linalg.det(self.to_mm))
+        across, down, depth = self.to_mm[2]
+        if across == down == 0:
+            return float(determinant / abs(depth) ** 3)
+        y, x = np.ogrid[: self.height, : self.width]
+        areas: Array = determinant / np.abs(across * x + down * y + depth) ** 3
+        return areas
+
+    def area_of(self, pixels: Array) -> Area:
+        """The area of the pixels that are not zero."""
+        count, each = int(np.count_nonzero(pixels)), self.pixel_area
+        if each is None:
+            return Area(count, "px2")
+        return Area(count * each if isinstance(each, float) else each[pixels != 0].sum(), "mm2", count)
+
+    @cached_property
+    def area(self) -> Area:
+        """The area that is inspected."""
+        return self.area_of(np.ones((self.height, self.width), bool) if self.inside is None else self.inside)
+
+
+@lru_cache(maxsize=32)  # every frame of a camera shares one grid, and so what is cached on it
+def _frame_grid(width: int, height: int, mm_per_pixel: float | None, view: str) -> Grid:
+    to_mm = None if mm_per_pixel is None else np.diag([mm_per_pixel, mm_per_pixel, 1]) @ _shift(0.5, 0.5)
+    return Grid(width, height, np.eye(3), to_mm, view)

@@ -1,0 +1,146 @@
+"""Model folders: a graph, its description, and a reference that the runtime in use must reproduce."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, model_validator
+from typing_extensions import Self
+
+from ._errors import InspectionError, SetupError, describe
+from ._grid import Array
+from ._resources import Resource
+from ._runtime import Runtime, choose_runtime
+from ._settings import Problems, Settings
+from ._yaml import Text, read_yaml
+
+
+class ModelInfo(Settings):
+    """What `model.yaml` says."""
+
+    model: Literal[1] = Field(description="The format version.")
+    task: Literal["segment"]
+    classes: tuple[str, ...] = Field(min_length=2, max_length=256, description="The background comes first.")
+    threshold: float = Field(gt=0, lt=1, description="How probable a defect must be for a pixel to count as one.")
+    tile: int = Field(gt=0, description="One pass of the graph takes at most this many pixels, squared.")
+    stride: int = Field(gt=0, description="The graph's input height and width are multiples of this.")
+    context: int = Field(ge=0, description="How many pixels to each side can change a pixel's result.")
+    sha256: dict[str, str] = Field(description="The hash of each file that is run.")
+    network: str = ""
+    trained_on: dict[str, Any] = Field(default_factory=dict)
+    scores: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _tiles_can_overlap(self) -> Self:
+        if self.context % self.stride or self.tile < 4 * max(self.context, self.stride):
+            raise ValueError("context must be a multiple of stride, and tile at least four times both")
+        return self
+
+
+class Model(Resource):
+    """A model folder. A recipe gives just its path, and the station chooses the runtime and the precision."""
+
+    GRAPH: ClassVar = "model.onnx"
+    INT8_GRAPH: ClassVar = "model.int8.onnx"
+    REFERENCE: ClassVar = "reference.npz"
+    TOLERANCE: ClassVar = 0.05
+    """How far logits may stray from the reference, as a share of its size (both root mean square)."""
+
+    path: Path
+    runtime: str = "auto"
+    precision: str = "auto"
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_path(cls, written: Any, validate: Any) -> Any:
+        if isinstance(written, dict) and any(isinstance(value, Text) for value in written.values()):
+            raise ValueError("give just the path of the model folder")
+        if isinstance(written, dict | Model):
+            return validate(written)
+        model = validate({"path": written})
+        try:
+            model.info  # noqa: B018 - read now, so that a broken folder is reported with the recipe's other problems
+        except SetupError as error:
+            raise ValueError("; ".join(error.problems)) from None
+        return model
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, *_: Any) -> dict[str, Any]:
+        return {"type": "string", "description": "The path of a model folder."}
+
+    @cached_property
+    def info(self) -> ModelInfo:
+        """The folder's description, once its files have proved to be the ones described."""
+        description = self.path / "model.yaml"
+        if not description.is_file():
+            raise SetupError(f"{self.path} is not a model folder: it has no model.yaml")
+        problems = Problems()
+        info = problems.read(ModelInfo, read_yaml(description), "the model")
+        problems.raise_any()
+        assert info
+        for name in {self.GRAPH, self.REFERENCE, *info.sha256}:
+            file = self.path / name
+            if not file.is_file():
+                raise SetupError(f"{file} is missing")
+            if hashlib.sha256(file.read_bytes()).hexdigest() != info.sha256.get(name):
+                raise SetupError(f"{file} is damaged or was replaced: its hash is not the one in model.yaml")
+        return info
+
+    @contextmanager
+    def open(self) -> Iterator[Self]:
+        """Load the graph at the fastest precision that reproduces the reference output."""
+        int8 = self.INT8_GRAPH in self.info.sha256
+        name, runtime = choose_runtime(self.runtime)
+        refusals = []
+        for precision in self._precisions(name, [each for each in runtime.precisions() if int8 or each != "int8"]):
+            try:
+                self._run: Callable[[Array], Array] = self._load(runtime, precision)
+            except Exception as error:
+                refusals.append(f"{precision} refused: {describe(error)}")
+                continue
+            self._in_use = "; ".join([f"{name}, {precision}", *refusals])
+            try:
+                yield self
+            finally:
+                del self._run
+            return
+        raise SetupError(f"{self.path} does not run on {name}: {'; '.join(refusals)}")
+
+    @property
+    def in_use(self) -> str:
+        """The runtime and precision of the open model, and why any faster precision was refused."""
+        return self._in_use
+
+    def logits(self, pixels: Array) -> Array:
+        """The graph's (classes, height, width) output for RGB pixels. It may be coarser by a whole factor."""
+        return self._checked(self._run(np.ascontiguousarray(pixels[None])))
+
+    def _precisions(self, name: str, usable: list[str]) -> list[str]:
+        if self.precision == "auto":
+            return usable
+        if self.precision not in usable:
+            raise SetupError(f"{name} cannot run {self.path} in {self.precision} here. It can in: {', '.join(usable)}")
+        return [self.precision]
+
+    def _load(self, runtime: Runtime, precision: str) -> Callable[[Array], Array]:
+        run = runtime.load(self.path / (self.INT8_GRAPH if precision == "int8" else self.GRAPH), precision)
+        with np.load(self.path / self.REFERENCE) as reference:
+            pixels, expected = reference["pixels"], reference["logits"]
+        error = np.linalg.norm(self._checked(run(pixels[None])) - expected) / np.linalg.norm(expected)
+        if not error <= self.TOLERANCE:
+            raise SetupError(
+                f"its output is {error:.1%} off the reference, and at most {self.TOLERANCE:.0%} is allowed"
+            )
+        return run
+
+    def _checked(self, output: Array) -> Array:
+        if output.ndim != 4 or output.shape[1] != len(self.info.classes):
+            raise InspectionError(f"the model gave shape {output.shape} for {len(self.info.classes)} classes")
+        if not np.isfinite(output).all():
+            raise InspectionError("the model's output holds NaN or infinite values")
+        logits: Array = output[0]
+        return logits

@@ -1,0 +1,61 @@
+"""A recipe's steps once they are wired: plain data that the engine runs and `inspect check` prints."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from ._step import Kind, Step
+
+
+@dataclass(frozen=True, eq=False)
+class Wire:
+    """What is known about a result before any part is seen."""
+
+    name: str
+    """Unique: the second `crop` in a recipe is `crop#2`."""
+    kind: Kind
+    sources: frozenset["Wire"] = frozenset()
+    """Every result that this one derives from."""
+    scaled: bool = False
+    labels: tuple[str, ...] | None = None
+
+
+UNKNOWN = Kind(type(None))
+"""The kind of a step that could not be wired. Whatever depends on it raises no further complaint."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """One use of a step. An optional port with nothing to take has None."""
+
+    name: str
+    step: Step
+    inputs: tuple[Wire | None, ...]
+    settings: dict[str, Any]
+    result: Wire
+
+
+@dataclass(frozen=True)
+class ForEach:
+    """Steps that run once for each region."""
+
+    regions: Wire
+    region: Wire
+    body: Sequence["Action"]
+    gathered: Sequence[tuple[Wire, Wire]]
+    """Each result inside the loop, and the series or mask that it adds up to."""
+
+
+Action: TypeAlias = Call | ForEach
+
+
+def calls(actions: Sequence[Action]) -> Iterator[Call]:
+    for action in actions:
+        if isinstance(action, Call):
+            yield action
+        else:
+            yield from calls(action.body)
+
+
+def frame_name(view: str) -> str:
+    return f"frame of {view}" if view else "camera frame"

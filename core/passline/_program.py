@@ -1,0 +1,89 @@
+"""Turns wired steps into one function, so that running a part looks nothing up twice."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._errors import InspectionError, describe
+from ._inspection import magnitude
+from ._plan import Action, Call, ForEach, Wire
+from ._rasters import FOREGROUND, Mask
+from ._regions import Regions
+from ._step import Kind
+from ._units import Quantity
+
+Results: TypeAlias = dict[str, Any]
+Program: TypeAlias = Callable[[Results], None]
+Bind: TypeAlias = Callable[[Call], Callable[..., Any]]
+
+
+def build_program(actions: Sequence[Action], bind: Bind) -> Program:
+    """A function that adds each step's result to a dict of frames. `bind` gives the function of a call's ports."""
+    parts = [_call(action, bind) if isinstance(action, Call) else _for_each(action, bind) for action in actions]
+
+    def run(results: Results) -> None:
+        for part in parts:
+            part(results)
+
+    return run
+
+
+def _call(call: Call, bind: Bind) -> Program:
+    function, accept, name = bind(call), checker(call.result.kind), call.result.name
+    inputs = [wire and wire.name for wire in call.inputs]
+
+    def run(results: Results) -> None:
+        try:
+            results[name] = accept(function(*map(results.get, inputs)))  # type: ignore[arg-type]
+        except (Exception, SystemExit) as error:
+            raise InspectionError(f"{name}: {describe(error)}") from error
+
+    return run
+
+
+def _for_each(loop: ForEach, bind: Bind) -> Program:
+    body = build_program(loop.body, bind)
+
+    def run(results: Results) -> None:
+        regions, inner = results[loop.regions.name], dict(results)
+        columns: list[list[Any]] = [[] for _ in loop.gathered]
+        for region in regions:
+            inner[loop.region.name] = region
+            body(inner)
+            for column, (wire, _) in zip(columns, loop.gathered, strict=True):
+                column += inner[wire.name] if wire.kind.series else (inner[wire.name],)
+        for column, (_, wire) in zip(columns, loop.gathered, strict=True):
+            results[wire.name] = _gather(column, wire, regions)
+
+    return run
+
+
+def _gather(column: list[Any], wire: Wire, regions: Regions) -> Any:
+    if wire.kind.series:
+        return tuple(column)
+    return Mask.paste(column, regions.grid, column[0].labels if column else wire.labels or FOREGROUND)
+
+
+def checker(kind: Kind) -> Callable[[Any], Any]:
+    """A function that lets through only what a step promised to return, with NumPy's numbers made Python's."""
+    item = kind.item
+    if kind.series:
+        check = checker(Kind(item))
+        return lambda values: tuple(map(check, values))
+    allowed = {bool: (bool, np.bool_), int: (int, np.integer), float: (int, float, np.integer, np.floating)}
+    classes: Any = allowed.get(item, item)
+    is_number = item is float or issubclass(item, Quantity)
+    convert: Any = {bool: bool, int: operator.index, float: float}.get(item)
+
+    def check_one(value: Any) -> Any:
+        if not isinstance(value, classes):
+            shown = value if value is None or isinstance(value, float) else type(value).__name__
+            raise InspectionError(f"the step gave {shown}, but should give {kind}")
+        if is_number and not math.isfinite(magnitude(value)):
+            raise InspectionError(f"the result is {'NaN' if math.isnan(magnitude(value)) else 'infinite'}")
+        return convert(value) if convert else value
+
+    return check_one

@@ -1,0 +1,128 @@
+"""A recipe: the steps and the rules for one product."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from ._errors import SetupError
+from ._plan import UNKNOWN, Action
+from ._presence import passes_nothing
+from ._registers import PUBLISHED_AT
+from ._rules import Rule, parse_rule
+from ._scope import Scope
+from ._settings import Problems, Settings
+from ._variants import read_variant
+from ._wiring import Wiring
+from ._yaml import Node
+
+
+class CodedRule(Settings):
+    """A rule with a fixed reason code for the PLC."""
+
+    rule: str
+    code: int = Field(ge=1, le=29999)
+
+
+class RecipeFile(Settings):
+    """How one product is inspected."""
+
+    recipe: Literal[1] = Field(description="The format version.")
+    steps: list[Any] = Field(min_length=1, description="What to do with each part, in order.")
+    require: list[Any] | None = Field(default=None, description="The rules that a part must meet to pass.")
+    warn: list[Any] | None = Field(
+        default=None, description="Tighter rules. A part that misses one is marked as marginal."
+    )
+    publish: list[str] | None = Field(
+        default=None, max_length=len(PUBLISHED_AT), description="Measurements for the PLC."
+    )
+    presence: Literal["sensor"] | None = Field(default=None, description="Something else vouches that a part is there.")
+    measure_only: bool = Field(default=False, description="Give the verdict MEASURED, and never PASS.")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A recipe that has passed every check. `views` is what to acquire, and `actions` the analysis."""
+
+    path: Path
+    views: tuple[str, ...]
+    """The cameras that supply a frame for each part. The empty name stands for the only camera."""
+    actions: Sequence[Action]
+    measurements: tuple[str, ...]
+    findings: tuple[str, ...]
+    """The masks and regions that nothing refines further: what an overlay shows."""
+    require: tuple[Rule, ...]
+    warn: tuple[Rule, ...]
+    publish: tuple[str, ...]
+    measure_only: bool
+    plugins: tuple[str, ...]
+
+
+def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
+    """Read and check a recipe without touching any hardware. Each of `changes` is `step.setting=value`."""
+    problems = Problems()
+    root = read_variant(Path(path), changes, problems)
+    file = problems.read(RecipeFile, root, "the recipe", also=("extends", "set"))
+    wiring, scope = Wiring(problems), Scope()
+    actions = wiring.wire(root.child("steps"), scope)
+    if not actions:
+        problems.raise_any()  # with no steps, every rule would only repeat that
+    require, warn = (_read_rules(root.child(key), scope, problems) for key in ("require", "warn"))
+    publish = _read_published(root.child("publish"), scope, problems)
+    if file and not file.require and not file.measure_only:
+        problems.add(
+            root.child("require").start, "`require:` needs a rule, unless the recipe says `measure_only: true`"
+        )
+    problems.raise_any()
+    assert file
+
+    if not wiring.frames:
+        problems.add(root.child("steps").start, "no step takes a picture. Start with `capture`")
+    elif not (file.presence or file.measure_only) and passes_nothing(actions, require):
+        problems.add(
+            root.child("require").start,
+            "these rules all hold when nothing is found, so they would pass an empty belt. "
+            "Add a rule that needs the part, or `presence: sensor` if something else vouches that one is there",
+        )
+    problems.raise_any()
+    return Recipe(
+        path=Path(path),
+        views=tuple(wiring.frames),
+        actions=actions,
+        measurements=tuple(wire.name for _, wire in scope.wires if wire.kind.is_measurement),
+        findings=scope.findings(),
+        require=require,
+        warn=warn,
+        publish=publish,
+        measure_only=file.measure_only,
+        plugins=tuple(wiring.plugins),
+    )
+
+
+def _read_rules(rules: Node, scope: Scope, problems: Problems) -> tuple[Rule, ...]:
+    fixed_codes = [node.child("code").value for node in rules.items]
+    found = []
+    for position, node in enumerate(rules.items, 1):
+        text, code = str(node.value), position
+        if node.entries:
+            if not (coded := problems.read(CodedRule, node, "a rule")):
+                continue
+            text, code = coded.rule, coded.code
+        elif position in fixed_codes:
+            problems.add(node.place, f"this rule's reason code would be {position}, which is taken. Give it a `code`")
+        with problems.at(node.place):
+            found.append(parse_rule(text, code, scope))
+    return tuple(filter(None, found))
+
+
+def _read_published(names: Node, scope: Scope, problems: Problems) -> tuple[str, ...]:
+    found = []
+    for node in names.items:
+        with problems.at(node.place):
+            wire = scope.named(str(node.value))
+            if wire.kind is not UNKNOWN and (wire.kind.series or not wire.kind.is_measurement):
+                raise SetupError(f"only a single number can be published, and '{wire.name}' is {wire.kind}")
+            found.append(wire.name)
+    return tuple(found)

@@ -1,0 +1,120 @@
+"""Settings, and the problems found while reading them from a file."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic_core import ErrorDetails
+
+from ._errors import SetupError, closest, suggest
+from ._yaml import Node, Place, Text
+
+
+class Settings(BaseModel):
+    """Refuses unknown keys, and takes a `Path` as relative to the file in which it is written."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        protected_namespaces=(),
+        defer_build=True,
+    )
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _anchor_path(cls, written: Any, validate: Any) -> Any:
+        value = validate(written)
+        return written.as_path() if isinstance(value, Path) and isinstance(written, Text) else value
+
+
+class LabelText(str):
+    """How a `Label` is told from other text once it is read."""
+
+
+Label = Annotated[str, AfterValidator(LabelText)]
+"""A setting that names a label of a mask or of regions, and is checked when the recipe loads."""
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def leaves(setting: Any) -> Iterator[Any]:
+    """The single values in a setting, however it nests them."""
+    if isinstance(setting, BaseModel | dict):
+        setting = list(dict(setting).values())
+    if isinstance(setting, list | tuple | set | frozenset):
+        for part in setting:
+            yield from leaves(part)
+    else:
+        yield setting
+
+
+class Problems:
+    """Collects everything that is wrong with a file, to report it all at once."""
+
+    def __init__(self) -> None:
+        self._found: set[tuple[Place, str]] = set()
+
+    def add(self, place: Place, message: str) -> None:
+        self._found.add((place, message))
+
+    @contextmanager
+    def at(self, place: Place) -> Iterator[None]:
+        """Notes a `SetupError` as a problem at `place`, and carries on after the block."""
+        try:
+            yield
+        except SetupError as error:
+            self.add(place, str(error))
+
+    def raise_any(self) -> None:
+        if self._found:
+            raise SetupError(*(f"{place}: {message}" for place, message in sorted(self._found)))
+
+    def read(self, kind: type[S], node: Node, owner: str, also: Iterable[str] = ()) -> S | None:
+        """The settings of `owner` written at `node`, or None after noting why not. `also` are keys to suggest."""
+        try:
+            return kind.model_validate({} if node.value is None else node.plain())
+        except ValidationError as failure:
+            errors = failure.errors()
+        keys = {error["loc"]: [*_keys_at(kind, error["loc"][:-1]), *also] for error in errors}
+        misspelt = {closest(str(e["loc"][-1]), keys[e["loc"]]) for e in errors if e["type"] == "extra_forbidden"}
+        for error in errors:
+            if error["type"] != "missing" or error["loc"][-1] not in misspelt:
+                self.add(*_explain(error, node, owner, keys[error["loc"]]))
+        return None
+
+
+def _explain(error: ErrorDetails, root: Node, owner: str, keys: list[str]) -> tuple[Place, str]:
+    node = root.at(error["loc"])
+    names = [owner, *(key for key in error["loc"] if isinstance(key, str))]
+    parent, key = ".".join(names[:-1]), names[-1]
+    if error["type"] == "extra_forbidden":
+        hint = "A decimal comma splits a value in two: write a point." if key[:1].isdigit() else suggest(key, keys)
+        if ":" in key:
+            hint = "Put a space after the colon."
+        return node.start, f"{parent} has no setting '{key}'. {hint}"
+    if error["type"] == "missing" and isinstance(error["loc"][-1], str):
+        return node.start, f"{parent} needs the setting '{key}'"
+    if error["type"] in ("model_type", "dict_type"):
+        return node.place, f"{'.'.join(names)} takes settings written as {{name: value}}"
+    if error["type"] == "value_error":
+        return node.place, f"{'.'.join(names)}: {error['ctx']['error']}"
+    found = "" if node.entries or node.items else f", not {'empty' if node.value is None else repr(node.value)}"
+    return node.place, f"{'.'.join(names)}: {error['msg'].removeprefix('Input ')}{found}"
+
+
+def _keys_at(kind: type[BaseModel], path: Iterable[str | int]) -> list[str]:
+    for key in path:
+        if isinstance(key, str) and key in kind.model_fields:
+            kind = next(_models_in(kind.model_fields[key].annotation), kind)
+    return [field.alias or name for name, field in kind.model_fields.items()]
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if not get_args(annotation) and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for part in get_args(annotation):
+        yield from _models_in(part)

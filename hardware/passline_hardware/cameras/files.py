@@ -1,0 +1,96 @@
+"""Cameras that replay picture files."""
+
+import itertools
+import re
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import Field
+
+from passline import Camera, Frame, LostFrame, SetupError, read_frame
+
+_READABLE = {".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+# A picture in another format is still a part: if it cannot be read it is ERROR, and does not go unmentioned.
+PICTURE_SUFFIXES = _READABLE | {".avif", ".dng", ".exr", ".heic", ".heif", ".jp2", ".jxl", ".pbm", ".raw"}
+
+
+def list_pictures(folder: Path) -> list[Path]:
+    """The pictures directly in a folder, in natural name order: 2 comes before 10."""
+    try:
+        files = [file for file in folder.iterdir() if file.suffix.lower() in PICTURE_SUFFIXES]
+    except OSError as error:
+        raise SetupError(f"cannot open the folder {folder}: {error.strerror}") from None
+    pictures = [file for file in files if not file.name.startswith(".") and not file.is_dir()]
+    if not pictures:
+        raise SetupError(f"there are no pictures in {folder}. Folders inside it are not searched")
+    return sorted(pictures, key=_natural)
+
+
+def _natural(file: Path) -> tuple[list[str | int], str]:
+    pieces = re.split(r"(\d+)", file.stem.casefold())
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], file.name
+
+
+class Replay(Camera):
+    """Gives one stored picture for each trigger."""
+
+    path: Path
+    loop: bool = Field(default=False, description="Start again after the last picture.")
+
+    @abstractmethod
+    def _pictures(self) -> Sequence[Path | LostFrame]: ...
+
+    @contextmanager
+    def open(self) -> Iterator[None]:
+        pictures = self._pictures()
+        self._count = None if self.loop else len(pictures)
+        self._queue = itertools.cycle(pictures) if self.loop else iter(pictures)
+        yield
+
+    def grab(self) -> Frame | None:
+        picture = next(self._queue, None)
+        if isinstance(picture, LostFrame):
+            raise picture.with_traceback(None)
+        return None if picture is None else read_frame(picture)
+
+    def frame_count(self) -> int | None:
+        return self._count
+
+
+class File(Replay):
+    """One picture file."""
+
+    def _pictures(self) -> Sequence[Path]:
+        if not self.path.is_file():
+            raise SetupError(f"there is no file {self.path}")
+        return [self.path]
+
+
+class Folder(Replay):
+    """The pictures in a folder, in natural name order."""
+
+    def _pictures(self) -> Sequence[Path]:
+        return list_pictures(self.path)
+
+
+class FolderView(Replay):
+    """One `view` of a folder that holds `<part>_<view>.<ext>` for each of several `views`."""
+
+    view: str
+    views: tuple[str, ...]
+
+    def _pictures(self) -> Sequence[Path | LostFrame]:
+        pattern = re.compile(rf"(.+?)_({'|'.join(map(re.escape, self.views))})", re.IGNORECASE)
+        parts: dict[str, list[Path]] = {}
+        for file in list_pictures(self.path):
+            match = pattern.fullmatch(file.stem)
+            own = parts.setdefault(match[1] if match else file.stem, [])
+            if match and match[2].lower() == self.view.lower():
+                own.append(file)
+        return [files[0] if len(files) == 1 else self._lost(part, len(files)) for part, files in parts.items()]
+
+    def _lost(self, part: str, found: int) -> LostFrame:
+        name = f"{part}_{self.view}.*"
+        return LostFrame(f"{found} files are called {name}" if found else f"there is no file {name}", name)

@@ -1,0 +1,60 @@
+"""Cuts a picture into overlapping tiles for a network that cannot take it whole."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from passline import Box
+
+
+class Tile(NamedTuple):
+    """The network sees `seen`, which may overhang the picture by less than a stride. Only `kept` is used."""
+
+    seen: Box
+    kept: Box
+
+
+def tiles(width: int, height: int, *, side: int, stride: int, context: int) -> list[Tile]:
+    """The cheapest tiles of one shape, of at most `side`² pixels, in which every kept pixel has all its `context`.
+
+    Tiles start on multiples of `stride`, so the network samples each just as it would the whole picture.
+    """
+    columns, rows, overlap, room = (
+        math.ceil(width / stride),
+        math.ceil(height / stride),
+        context // stride,
+        side // stride,
+    )
+    layouts = []
+    for across, tile_width in _divisions(columns, overlap):
+        tallest = room * room // tile_width
+        if fit := next((division for division in _divisions(rows, overlap) if division[1] <= tallest), None):
+            down, tile_height = fit
+            layouts.append((across * tile_width * down * tile_height, across, tile_width, down, tile_height))
+    _, across, tile_width, down, tile_height = min(layouts)
+    return [
+        Tile(Box(x, y, tile_width * stride, tile_height * stride), Box(left, top, right - left, bottom - top))
+        for (y, top, bottom), (x, left, right) in itertools.product(
+            _spans(height, down, tile_height * stride, stride, context),
+            _spans(width, across, tile_width * stride, stride, context),
+        )
+    ]
+
+
+def _divisions(length: int, overlap: int) -> Iterator[tuple[int, int]]:
+    """Each useful number of tiles along one side, with the size that they need."""
+    yield 1, length
+    inner, count = length - 2 * overlap, 2
+    while count <= inner:
+        advance = math.ceil(inner / count)
+        yield count, advance + 2 * overlap
+        count = math.ceil(inner / (advance - 1)) if advance > 1 else inner + 1
+
+
+def _spans(length: int, count: int, size: int, stride: int, context: int) -> list[tuple[int, int, int]]:
+    """Along one side: where each tile starts, and from where to where it is kept."""
+    last = math.ceil(length / stride) * stride - size
+    starts = [min(index * (size - 2 * context), last) for index in range(count)]
+    cuts = [0, *(start + context for start in starts[1:]), length]
+    return list(zip(starts, cuts, cuts[1:], strict=False))

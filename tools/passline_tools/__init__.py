@@ -1,0 +1,1 @@
+"""What people run: the commands, training, and generators of sample parts."""

@@ -1,0 +1,104 @@
+"""What `inspect run` prints: lines of JSON for programs, a table for people."""
+
+import json
+import re
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from typing_extensions import Self
+
+from passline import Inspection, Measurement, Quantity, Recipe, Verdict
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+STYLES = {
+    Verdict.PASS: "bold green",
+    Verdict.FAIL: "bold red",
+    Verdict.ERROR: "bold yellow",
+    Verdict.MEASURED: "bold blue",
+}
+
+
+class JsonLines:
+    def add(self, inspection: Inspection) -> None:
+        print(json.dumps(inspection.as_json()), flush=True)
+
+
+def progress_bar() -> "Progress":
+    """A bar that keeps below what is printed, and is drawn only on a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    columns = BarColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
+    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+
+
+class Table:
+    """A row for each part as it is judged, a progress bar, and a summary at the end."""
+
+    def __init__(self, recipe: Recipe, expected: int | None) -> None:
+        self._widths = {name: max(len(name), 9) for name in recipe.measurements}
+        self._part_width = 0
+        self._verdicts: Counter[Verdict] = Counter()
+        self._marginal, self._total_ms = 0, 0.0
+        self._progress = progress_bar()
+        self._task = self._progress.add_task("", total=expected)
+
+    def __enter__(self) -> Self:
+        self._progress.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._progress.live.stop()
+        parts = self._verdicts.total()
+        each = f", {self._total_ms / parts:.1f} ms a part" if parts else ""
+        self._progress.console.print(f"\n{self._tally()}{each}", style="bold")
+
+    def add(self, inspection: Inspection) -> None:
+        from rich.text import Text
+
+        part, console = _printable(inspection.part), self._progress.console
+        if not self._verdicts:
+            self._part_width = max(len(part), 20)
+            console.print(f"{'verdict':9}{self._columns('part', 'ms', {name: name for name in self._widths})}  reason")
+        self._verdicts[inspection.verdict] += 1
+        self._marginal += bool(inspection.warnings)
+        self._total_ms += inspection.ms
+
+        cells = {name: _show(value) for name, value in inspection.measurements.items()}
+        why = inspection.reason or "; ".join(f"marginal: {warning}" for warning in inspection.warnings)
+        rest = f"{self._columns(part, f'{inspection.ms:.1f}', cells)}  {_printable(why)}".rstrip()
+        console.print(Text.assemble((f"{inspection.verdict.value:9}", STYLES[inspection.verdict]), rest))
+        self._progress.update(self._task, advance=1, description=self._tally())
+
+    def _columns(self, part: str, ms: str, cells: dict[str, str]) -> str:
+        measurements = "".join(f"  {cells.get(name, '-'):>{width}}" for name, width in self._widths.items())
+        return f"{part:{self._part_width}} {ms:>7}{measurements}"
+
+    def _tally(self) -> str:
+        parts = self._verdicts.total()
+        first = Verdict.MEASURED if self._verdicts[Verdict.MEASURED] else Verdict.PASS
+        counts = [f"{self._verdicts[verdict]} {verdict}" for verdict in (first, Verdict.FAIL, Verdict.ERROR)]
+        if self._marginal:
+            counts[0] += f" ({self._marginal} marginal)"
+        return f"{parts} part{'s' * (parts != 1)}: {', '.join(counts)}"
+
+
+def _printable(text: str) -> str:
+    """A file's name must not be able to move the cursor or start a row."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def _show(measurement: Measurement) -> str:
+    """A series shows its range."""
+    numbers = sorted(measurement) if isinstance(measurement, tuple) else [measurement]
+    if not numbers:
+        return "none"
+    unit = f" {numbers[0].unit}" if isinstance(numbers[0], Quantity) else ""
+    ends = [end.value if isinstance(end, Quantity) else end for end in (numbers[0], numbers[-1])]
+    texts = [
+        str(end).lower() if isinstance(end, int) else f"{end:.0f}" if abs(end) >= 1e3 else f"{end:.4g}" for end in ends
+    ]
+    return "..".join(dict.fromkeys(texts)) + unit

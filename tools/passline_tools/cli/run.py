@@ -1,0 +1,68 @@
+"""`inspect run`"""
+
+import sys
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from passline import Line, SetupError, Verdict
+from passline_hardware.cameras.recordings import cameras_replaying
+
+from .options import Changes, Precision, RecipePath, RuntimeName, load_both, recipe_file
+from .overlays import OverlayFolder
+from .reports import JsonLines, Table
+
+REJECTED, ERRORS, INTERRUPTED = 1, 3, 130
+
+
+def run(
+    recipe_path: RecipePath,
+    images: Annotated[Path | None, typer.Option(help="Inspect this picture, folder or video, not a camera.")] = None,
+    station_path: Annotated[
+        Path | None, typer.Option("--station", help="The station file, if not the station.yaml beside the recipe.")
+    ] = None,
+    count: Annotated[int | None, typer.Option(min=1, help="Stop after this many parts.")] = None,
+    changes: Changes = None,
+    out: Annotated[Path | None, typer.Option(help="Write an overlay picture of each part to this folder.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each part.")] = False,
+    fail_on_reject: Annotated[bool, typer.Option("--fail-on-reject", help="Exit with 1 if a part fails.")] = False,
+    runtime: RuntimeName = None,
+    precision: Precision = None,
+) -> None:
+    """Inspect parts.
+
+    Exits with 0 when every part was judged, 2 for a bad call, recipe or station, and 3 if a part ended in ERROR.
+    """
+    beside = recipe_file(recipe_path).with_name("station.yaml")
+    if not images and not station_path and beside.exists():
+        station_path = beside
+    recipe, station = load_both(recipe_path, changes, station_path)
+    if not images and not station_path:
+        raise SetupError(f"there is no {beside}. Name a station with --station, or pictures with --images")
+    station = replace(station, runtime=runtime or station.runtime, precision=precision or station.precision)
+    cameras = cameras_replaying(images, recipe.views) if images else station.cameras_for(recipe.views)
+    overlays = OverlayFolder(out, recipe, cameras.values()) if out else None
+
+    verdicts: Counter[Verdict] = Counter()
+    with ExitStack() as stack:
+        line = stack.enter_context(Line(recipe, station, cameras))
+        for model in line.engine.models:
+            print(f"{model.path} runs on {model.in_use}", file=sys.stderr)
+        expected = min(filter(None, [count, line.part_count]), default=None)
+        report = JsonLines() if as_json else stack.enter_context(Table(recipe, expected))
+        try:
+            for inspection in line.run(count):
+                verdicts[inspection.verdict] += 1
+                report.add(inspection)
+                if overlays:
+                    overlays.add(inspection)
+        except KeyboardInterrupt:
+            if expected and verdicts.total() < expected:
+                raise typer.Exit(INTERRUPTED) from None
+    raise typer.Exit(
+        ERRORS if verdicts[Verdict.ERROR] else REJECTED if fail_on_reject and verdicts[Verdict.FAIL] else 0
+    )

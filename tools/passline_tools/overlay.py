@@ -1,0 +1,81 @@
+"""A picture of an inspection: the frames, what was found in them, and the verdict."""
+
+import textwrap
+
+import cv2
+import numpy as np
+
+from passline import Array, Frame, Image, Inspection, InspectionError, Mask, Recipe, Regions, Verdict
+
+VERDICT_COLOURS = {
+    Verdict.PASS: (24, 128, 56),
+    Verdict.FAIL: (200, 32, 32),
+    Verdict.ERROR: (176, 104, 0),
+    Verdict.MEASURED: (32, 96, 176),
+}
+LABEL_COLOURS = ((255, 40, 160), (0, 220, 255), (255, 220, 0), (120, 255, 60), (255, 130, 0), (170, 120, 255))
+INSPECTED_COLOUR = (60, 160, 255)
+WHITE = (255, 255, 255)
+LEAST_WIDTH = 480
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def draw_overlay(recipe: Recipe, inspection: Inspection) -> Array:
+    """RGB pixels: each camera's frame at its own size, one below the other, over a banner."""
+    results = inspection.results
+    found = [results[name] for name in recipe.findings if name in results]
+    # After an ERROR, show as far as the steps got.
+    found = found or [result for result in results.values() if isinstance(result, Mask | Regions)][-1:]
+    views = [_draw_view(frame, found) for frame in results.values() if isinstance(frame, Frame)]
+    width = max([LEAST_WIDTH, *(view.shape[1] for view in views)])
+    padded = [np.pad(view, ((0, 0), (0, width - view.shape[1]), (0, 0))) for view in views]
+    return np.vstack([*padded, _draw_banner(inspection, width)])
+
+
+def _draw_view(frame: Frame, found: list[Mask | Regions]) -> Array:
+    try:
+        image = Image.of(frame)
+    except InspectionError:  # the banner says what is wrong with this frame
+        return np.zeros((1, 1, 3), np.uint8)
+    canvas, grid = image.rgb.copy(), image.grid
+    line = max(1, round(max(grid.width, grid.height) / 700))
+    own = [finding for finding in found if finding.grid.view == frame.view]
+    colours = list(dict.fromkeys(label for finding in own for label in finding.labels))
+    for finding in own:
+        mask = finding if isinstance(finding, Mask) else finding.mask
+        if mask.grid.area.pixels != grid.area.pixels:
+            inspected = Mask(np.ones_like(mask.pixels, bool), mask.grid)
+            _outline(canvas, mask.grid.project(inspected.pixels, grid), INSPECTED_COLOUR, line)
+        in_frame = mask.grid.project(mask.pixels, grid)
+        for index, label in enumerate(mask.labels, 1):
+            colour = LABEL_COLOURS[colours.index(label) % len(LABEL_COLOURS)]
+            _mark(canvas, (in_frame == index).view(np.uint8), colour, line, label if len(colours) > 1 else "")
+    return canvas
+
+
+def _outline(canvas: Array, pixels: Array, colour: tuple[int, ...], line: int) -> list[Array]:
+    outlines = list(cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0])
+    cv2.polylines(canvas, outlines, True, colour, line, cv2.LINE_AA)
+    return outlines
+
+
+def _mark(canvas: Array, pixels: Array, colour: tuple[int, ...], line: int, label: str) -> None:
+    cv2.copyTo(cv2.transform(canvas, np.column_stack([0.8 * np.eye(3), 0.2 * np.array(colour)])), pixels, canvas)
+    outlines = _outline(canvas, pixels, colour, line)
+    for outline in outlines if len(outlines) <= 30 else ():
+        x, y, width, height = cv2.boundingRect(outline)
+        if max(width, height) < 12 * line:  # a ring, or nobody would see it
+            cv2.circle(canvas, (x + width // 2, y + height // 2), 16 * line, colour, line, cv2.LINE_AA)
+        cv2.putText(canvas, label, (x, max(y - 4 * line, 12 * line)), FONT, 0.4 * line, colour, 1, cv2.LINE_AA)
+
+
+def _draw_banner(inspection: Inspection, width: int) -> Array:
+    size = max(0.5, width / 1700)
+    row = round(38 * size)
+    why = inspection.reason or "; ".join(f"marginal: {warning}" for warning in inspection.warnings)
+    texts = [f"{inspection.verdict}  {inspection.part}".encode(errors="replace").decode(), why]
+    lines = [line for text in texts for line in textwrap.wrap(text, int(width / (17 * size)), max_lines=4)]
+    banner = np.full((row * len(lines) + row // 2, width, 3), VERDICT_COLOURS[inspection.verdict], np.uint8)
+    for index, line in enumerate(lines, 1):
+        cv2.putText(banner, line, (row // 2, row * index), FONT, size, WHITE, max(1, round(size)), cv2.LINE_AA)
+    return banner

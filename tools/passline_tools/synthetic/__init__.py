@@ -1,0 +1,1 @@
+"""Seeded generators of parts whose truth is known exactly."""
