@@ -41,7 +41,7 @@ class Box(NamedTuple):
 
 
 def transform(points: ArrayLike, matrix: Array) -> Array:
-    return cv2.perspectiveTransform(np.asarray(points, np.float64).reshape(1, -1, 2), matrix)[0]
+    return cv2.perspectiveTransform(np.asarray(points, np.float64).reshape(1, -1, 2), matrix).reshape(-1, 2)
 
 
 def _scaling(x: float, y: float) -> Array:

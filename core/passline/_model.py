@@ -18,6 +18,10 @@ from ._runtime import Runtime, choose_runtime
 from ._settings import Problems, Settings
 from ._yaml import Text, read_yaml
 
+# How far logits may stray from the reference, as a share of its size (both root mean square).
+F32_TOLERANCE = 0.01
+REDUCED_TOLERANCE = 0.1
+
 
 class ModelInfo(Settings):
     """What `model.yaml` says."""
@@ -47,8 +51,6 @@ class Model(Resource):
     GRAPH: ClassVar = "model.onnx"
     INT8_GRAPH: ClassVar = "model.int8.onnx"
     REFERENCE: ClassVar = "reference.npz"
-    TOLERANCE: ClassVar = 0.05
-    """How far logits may stray from the reference, as a share of its size (both root mean square)."""
 
     path: Path
     runtime: str = "auto"
@@ -131,10 +133,9 @@ class Model(Resource):
         with np.load(self.path / self.REFERENCE) as reference:
             pixels, expected = reference["pixels"], reference["logits"]
         error = np.linalg.norm(self._checked(run(pixels[None])) - expected) / np.linalg.norm(expected)
-        if not error <= self.TOLERANCE:
-            raise SetupError(
-                f"its output is {error:.1%} off the reference, and at most {self.TOLERANCE:.0%} is allowed"
-            )
+        allowed = F32_TOLERANCE if precision == "f32" else REDUCED_TOLERANCE
+        if not error <= allowed:
+            raise SetupError(f"its output is {error:.1%} off the reference, and at most {allowed:.0%} is allowed")
         return run
 
     def _checked(self, output: Array) -> Array:

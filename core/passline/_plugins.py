@@ -81,7 +81,7 @@ def _is_a(kind: type, member: object) -> bool:
 
 
 def catalogue(kind: type) -> tuple[dict[str, Any], list[str]]:
-    """All that is installed of one kind, each under its shortest name, and why any plugin failed to load."""
+    """All that is installed of one kind, each under its shortest name, and why the rest is unusable."""
     found: dict[str, Any] = {}
     failures = []
     for plugin in plugin_names():
@@ -89,6 +89,12 @@ def catalogue(kind: type) -> tuple[dict[str, Any], list[str]]:
             found |= offers(plugin, kind)
         except SetupError as error:
             failures.append(str(error))
+    for name, member in list(found.items()) if kind is Step else ():
+        try:
+            Step.of(member)
+        except SetupError as error:
+            failures.append(str(error))
+            del found[name]
     shortest = {member: name for name, member in sorted(found.items(), key=lambda item: -len(item[0]))}
     return {name: member for member, name in sorted(shortest.items(), key=lambda item: item[1])}, failures
 

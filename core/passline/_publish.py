@@ -44,8 +44,8 @@ class Publisher:
         if self._due is not None:
             self._state = State.RUN
             self._show(now, outcome)
-        self._recover()
         self.idle(now, now)
+        self._recover()
 
     def stop(self) -> None:
         """The station is going down, so no result may be left standing."""

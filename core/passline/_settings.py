@@ -17,7 +17,6 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(
         extra="forbid",
-        frozen=True,
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
         protected_namespaces=(),

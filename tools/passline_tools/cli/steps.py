@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from passline import SetupError, Step, catalogue, find
+from passline import Step, catalogue, find
 
 
 def steps(name: Annotated[str | None, typer.Argument(help="The step to explain in full.")] = None) -> None:
@@ -18,11 +18,8 @@ def steps(name: Annotated[str | None, typer.Argument(help="The step to explain i
     functions, failures = catalogue(Step)
     width = max(map(len, functions))
     for known, function in functions.items():
-        try:
-            summary = Step.of(function).help.partition("\n")[0]
-            print(f"{known:{width}}  {summary}")
-        except SetupError as error:
-            failures.append(str(error))
+        summary = Step.of(function).help.partition("\n")[0]
+        print(f"{known:{width}}  {summary}")
     for failure in failures:
         print(failure, file=sys.stderr)
 

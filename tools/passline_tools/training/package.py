@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from ruamel.yaml import YAML
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from passline import Model, ModelInfo, SetupError
 
@@ -24,9 +24,8 @@ INT8_IOU_ALLOWANCE = 0.01
 
 def write_model(network: DefaultNetwork, data: Dataset, trained_on: dict[str, Any], folder: Path) -> Model:
     """Fill an empty folder. The int8 graph stays only if it does as well on the training pictures."""
-    save_file(
-        {name: tensor.contiguous() for name, tensor in network.state_dict().items()}, folder / "weights.safetensors"
-    )
+    weights = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
+    (folder / "weights.safetensors").write_bytes(save(weights))
     write_reference(network, data.train, folder / Model.REFERENCE)
     export_graph(network, folder / Model.GRAPH, network.stride)
     crops = Crops(data.train, seed=0)

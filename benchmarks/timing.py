@@ -1,0 +1,31 @@
+"""Times contenders in turn, so that a busy moment of the machine costs them all alike."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).parent.parent
+
+
+def race(contenders, inputs, rounds):
+    """The seconds that each contender took, as an array of (rounds, inputs), after one round of warming up."""
+    seconds = {name: np.zeros((rounds + 1, len(inputs))) for name in contenders}
+    order = np.random.default_rng(0)
+    for round_ in range(rounds + 1):
+        for name in order.permutation(list(contenders)):
+            function = contenders[name]
+            for index, item in enumerate(inputs):
+                start = time.perf_counter()
+                function(item)
+                seconds[name][round_, index] = time.perf_counter() - start
+    return {name: times[1:] for name, times in seconds.items()}
+
+
+def ball_screw_photographs():
+    folder = Path(os.environ.get("PASSLINE_DATA", ""), "ball-screw/val/images")
+    if not folder.is_dir():
+        sys.exit("Set PASSLINE_DATA to a folder that holds ball-screw/val/images.")
+    return sorted(folder.iterdir())

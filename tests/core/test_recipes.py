@@ -1,0 +1,181 @@
+import json
+
+import pytest
+
+from passline import Engine, SetupError, load_recipe, testing
+from support import DISC, colour_model, picture, problems, recipe_text, write
+
+FIND = "capture, threshold: {keep: dark}, blobs"
+
+
+def test_all_errors_come_at_once_with_their_places():
+    assert problems("""
+        recipe: 1
+        steps:
+          - capture: {scale: 0.1}
+          - threshold: {keep: drak}
+          - blobs: {min_aera: 20 mm2}
+          - cuont
+          - coverage
+        require: [count == 1, covrage < 3 %]
+        presense: sensor
+    """) == [
+        "recipe.yaml:3:22: capture.scale: 0.1 needs a unit, as in '0.1 mm/px'",
+        "recipe.yaml:4:23: threshold.keep: should be 'dark' or 'bright', not 'drak'",
+        "recipe.yaml:5:13: blobs has no setting 'min_aera'. Did you mean 'min_area'?",
+        "recipe.yaml:6:5: there is no step called 'cuont'. Did you mean 'count'?",
+        "recipe.yaml:8:23: no step gives a result called 'covrage'. Did you mean 'coverage'?",
+        "recipe.yaml:9:1: the recipe has no setting 'presense'. Did you mean 'presence'?",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("steps", "complaint"),
+    [
+        ("capture, threshold", "threshold needs the setting 'keep'"),
+        ("capture, threshold: {kep: dark}", "Did you mean 'keep'?"),
+        ("capture, threshold: dark", "takes settings written as {name: value}"),
+        ("capture, blobs", "no earlier step gives the Mask"),
+        (f"{FIND}, diameter", "Put it under an `each:`"),
+        (f"{FIND}, count, count", "already a result called 'count'"),
+        (f"{FIND}, count: {{regions: threshold}}", "takes Regions, but 'threshold' is Mask"),
+        (f"{FIND}, count: {{as: 2nd count}}", "a name starts with a letter"),
+        (f"{FIND}, count: {{label: pit}}", "there is no label 'pit'"),
+        (f"{FIND}, {{each: threshold, do: [area]}}", "takes Regions"),
+        (f"{FIND}, {{each: blobs}}", "needs a list of steps under `do:`"),
+        (f"{FIND}, acme.long_marks", "acme.long_marks.over is 2 mm, but millimetres need a scale"),
+        ("capture, threshold: {keep: dark}, blobs: {min_area: 1 mm2}", "millimetres need a scale"),
+        ("capture, threshold: {keep: dark}, blobs: {min_area: 1 px}", "'px' is not a unit of area"),
+        ("capture: {scale: 0 mm/px}", "must be more than zero"),
+        ("capture, segment: {model: nowhere}", "nowhere is not a model folder"),
+        ("capture, long_marks", "Did you mean 'acme.long_marks'?"),
+        ("capture, os.system", "no plugin called 'os' is installed"),
+        ("capture, broken.step", "the plugin 'broken' failed to load"),
+        ("capture, faulty.unannotated", "needs a type annotation for image, return"),
+        ("capture, [crop]", "write a step as"),
+        (
+            "capture: {camera: left, as: left}, capture: {camera: right, as: right}, threshold: {keep: dark}, blobs",
+            "Say `image: left` or `image: right`",
+        ),
+    ],
+)
+def test_one_mistake_is_one_message(steps, complaint):
+    [message] = problems(recipe_text(steps))
+    assert complaint in message
+
+
+@pytest.mark.parametrize(
+    ("rest", "complaint"),
+    [
+        ("require: []", "needs a rule"),
+        ("", "needs a rule"),
+        ("require: count == 1", "valid list"),
+        ("require: [count = 1]", "Did you mean '=='?"),
+        ("require: [count => 1]", "Did you mean '>='?"),
+        ("require: [count]", "Compare it with a limit"),
+        ("require: [count == 1 mm]", "leave out 'mm'"),
+        ("require: [count > 0 and count < 3]", "one comparison"),
+        ("require: [coverage > 3]", "needs a unit"),
+        ("require:\n- coverage > 0,5 %", "decimal point"),
+        ("require: [every length > 3 mm]", "millimetres need a scale"),
+        ("require: [every length in 5..3 px]", "lower end"),
+        ("require: [length > 3 px]", "is a series"),
+        ("require: [every count == 1]", "is a single value"),
+        ("require: [blobs == 1]", "not a measurement"),
+        ("require: ['__import__(\"os\")']", "is not a rule"),
+        ("require: [{rule: count == 1, code: 30001}]", "less than or equal to 29999"),
+        ("require: [count == 1, {rule: coverage > 1 %, code: 1}]", "which is taken"),
+        ("require: [count == 1]\npublish: [length]", "only a single number"),
+        ("require: [count == 1]\nrequire: [count == 2]", "'require' is given twice"),
+    ],
+)
+def test_one_mistake_in_the_rules_is_one_message(rest, complaint):
+    [message] = problems(recipe_text(f"{FIND}, count, coverage, {{each: blobs, do: [length]}}", rest))
+    assert complaint in message
+
+
+def test_labels_are_checked_against_the_model():
+    colour_model()
+    [message] = problems(recipe_text("capture, segment: {model: model}, blobs, count: {label: rusty}"))
+    assert message.endswith("there is no label 'rusty'. Did you mean 'rust'?")
+
+
+@pytest.mark.parametrize(
+    ("steps", "rule"),
+    [
+        (f"{FIND}, count", "count == 0"),
+        (f"{FIND}, coverage", "coverage < 1 %"),
+        (f"{FIND}, {{each: blobs, do: [length]}}", "no length > 9 px"),
+        (f"{FIND}, acme.clear_edges", "clear_edges"),
+        ("capture, faulty.dark_pixels, blobs, count: {label: dark}", "count <= 2"),
+    ],
+)
+def test_rules_that_would_pass_an_empty_belt_need_a_sensor(steps, rule):
+    [message] = problems(recipe_text(steps, f"require: [{rule}]"))
+    assert "empty belt" in message
+    load_recipe(write("recipe.yaml", recipe_text(steps, f"require: [{rule}]\npresence: sensor")))
+
+
+def judged(path, *changes):
+    with Engine(load_recipe(path, changes)) as engine:
+        return engine.inspect(picture((10, 10, 5), (50, 50, 20)))
+
+
+def test_a_variant_changes_settings_and_rules_and_a_trial_changes_the_variant():
+    write("base/recipe.yaml", recipe_text(f"{FIND}, count: {{as: marks}}", "require: [marks == 2]"))
+    variant = write("large.yaml", "extends: base\\recipe.yaml\nset: {blobs.min_area: 30 px2}\nrequire: [marks == 1]")
+    assert judged("base/recipe.yaml").verdict == judged(variant).verdict == "PASS"
+    assert judged(variant, "blobs.min_area=25 px2").reason == "marks is 2, needs == 1"
+    assert judged(variant, "require=[marks > 5]").reason == "marks is 1, needs > 5"
+
+
+def test_a_path_is_relative_to_the_file_that_holds_it():
+    colour_model("base/model")
+    write("base/recipe.yaml", recipe_text("capture, segment: {model: model}, coverage"))
+    assert judged(write("other/recipe.yaml", "extends: ../base/recipe.yaml")).verdict == "MEASURED"
+
+
+def test_problems_in_a_variant_point_at_the_right_file():
+    write("base.yaml", recipe_text(FIND))
+    assert problems("extends: base.yaml\nset: {blob.min_area: 1 px2}", "threshold.level=high") == [
+        "--set threshold.level=high: threshold.level: should be a valid integer, "
+        "unable to parse string as an integer, not 'high'",
+        "recipe.yaml:2:7: the recipe has no step called 'blob'. Did you mean 'blobs'?",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("extends: recipe.yaml", "extending itself"),
+        ("extends: gone.yaml", "there is no file gone.yaml"),
+        ("", "expected settings"),
+        ("recipe: 1\nsteps:\n\t- capture", "recipe.yaml:3:1: not valid YAML: indent with spaces"),
+        ("recipe: 2\nsteps: [capture]\nmeasure_only: true", "should be 1"),
+        ("recipe: !!python/object/apply:os.getcwd ''", "not valid YAML"),
+        ("a: &a [*a]", "nested more than"),
+        ("a: " + "[" * 5000, "nested more than"),
+        ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30)), "more than 100000"),
+        ("# größe\nrecipe: 1".encode("cp1252"), "Save it as UTF-8"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_unusable_files_are_refused(text, complaint):
+    assert complaint in problems(text)[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_recipe_as_notepad_saves_it(encoding):
+    text = (DISC / "recipe.yaml").read_text().replace("\n", "\r\n").replace("mm2", "mm²")
+    assert load_recipe(write("saved.yaml", text.encode(encoding))).require == load_recipe(DISC / "recipe.yaml").require
+
+
+def test_a_missing_recipe():
+    with pytest.raises(SetupError, match=r"gone\.yaml: No such file"):
+        load_recipe("gone.yaml")
+
+
+def test_a_long_chain_needs_no_names():
+    steps = ["capture", *[{"crop": {"x": "1 px"}}] * 150, {"threshold": {"keep": "dark"}}, "area"]
+    inspection = testing.inspect_with(recipe_text(json.dumps(steps)[1:-1]), picture((140, 0, 20)))
+    assert inspection.measurements["area"].value == 200

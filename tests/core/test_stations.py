@@ -1,0 +1,85 @@
+import subprocess
+import sys
+
+import pytest
+
+from passline import Line, SetupError, load_recipe, load_station
+from support import DISC, picture, recipe_text, write
+
+COUNT = "capture, threshold: {keep: dark}, blobs, count"
+
+
+def run(devices, steps=COUNT, rest="", count=None):
+    recipe = load_recipe(write("recipe.yaml", recipe_text(steps)))
+    with Line(recipe, load_station(write("station.yaml", f"station: 1\ndevices: {devices}\n{rest}"))) as line:
+        return list(line.run(count))
+
+
+def test_all_errors_come_at_once():
+    text = """
+        station: 1
+        runtime: openvio
+        devices:
+          top: {foldr: {path: a}}
+          side: {folder: {path: a, every: 200}}
+          plc: {modbus_server: {prot: 5020}}
+        link: {with: pcl, mode: tracked, dedline: 1 s}
+    """
+    with pytest.raises(SetupError) as caught:
+        load_station(write("station.yaml", text))
+    assert caught.value.problems == (
+        "station.yaml:2:10: there is no runtime called 'openvio'. Did you mean 'openvino'?",
+        "station.yaml:4:9: there is no device called 'foldr'. Did you mean 'folder'?",
+        "station.yaml:5:35: folder.every: 200 needs a unit, as in '200 ms'",
+        "station.yaml:6:25: modbus_server has no setting 'prot'. Did you mean 'port'?",
+        "station.yaml:7:14: there is no device called 'pcl'. Did you mean 'plc'?",
+        "station.yaml:7:25: the station.link.mode: should be 'publish', not 'tracked'",
+        "station.yaml:7:34: the station.link has no setting 'dedline'. Did you mean 'deadline'?",
+    )
+
+
+@pytest.mark.parametrize(
+    ("devices", "steps", "complaint"),
+    [
+        ("{}", COUNT, "has no camera"),
+        ("{a: faulty.flaky, b: faulty.flaky}", COUNT, "Say which to use"),
+        ("{top: faulty.flaky}", "capture: {camera: tpo}", "Did you mean 'top'"),
+        ("{a: {folder: {path: x}}, b: {file: {path: y}}}", "{each: [a, b], do: [capture]}", "a: .*\nb: "),
+    ],
+)
+def test_cameras_must_fit_the_recipe(devices, steps, complaint):
+    with pytest.raises(SetupError, match=complaint):
+        run(devices, steps)
+
+
+def test_a_lost_frame_costs_one_part():
+    first, second, third = run("{top: faulty.flaky}", count=3)
+    assert (second.part, second.verdict, second.reason) == ("2", "ERROR", "the camera failed: OSError: cable loose")
+    assert first.verdict == third.verdict == "MEASURED"
+
+
+def test_frames_of_different_parts_are_not_judged_together():
+    for name in ("left/1.png", "left/2.png", "left/3.png", "right/1.png", "right/3.png"):
+        write(name, picture((9, 9, 9)))
+    parts = run("{l: {folder: {path: left}}, r: {folder: {path: right}}}", "{each: [l, r], do: [capture]}")
+    assert [part.reason for part in parts] == [
+        "",
+        "the frames show different parts: 2 and 3",
+        "r: the camera has no more frames",
+    ]
+
+
+def test_a_failing_listener_hears_every_part_and_stops_none(caplog):
+    import faulty_steps
+
+    faulty_steps.heard.clear()
+    parts = run("{top: acme.demo_card}", rest="plugins: [faulty]", count=2)
+    assert [part.part for part in parts] == faulty_steps.heard == ["1", "2"]
+    assert "the broker is down" in caplog.text
+
+
+def test_only_the_plugins_that_are_named_are_imported():
+    script = f"import sys, passline; passline.load_recipe({str(DISC / 'recipe.yaml')!r}); print(*sys.modules)"
+    modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert "passline_plugins.blobs" in modules
+    assert not modules & {"passline_plugins.segment", "acme_steps", "openvino", "onnxruntime", "pymodbus", "torch"}

@@ -1,0 +1,87 @@
+import itertools
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from passline import InspectionError, mm, mm2, px, px2, testing
+from passline_plugins.blobs import blobs
+from passline_plugins.metrics import area, count, coverage, diameter, length, roundness
+from passline_plugins.threshold import threshold
+from passline_tools.synthetic.discs import disc
+from support import picture
+
+
+@given(st.integers(0, 2**32), st.floats(0, 0.6))
+def test_regions_add_up_to_their_mask(seed, density):
+    random = np.random.default_rng(seed)
+    pixels = (random.random((30, 40)) < density) * random.integers(1, 3, (30, 40))
+    mask = testing.mask(pixels, "0.1 mm/px", ["pit", "hump"])
+    for regions in (blobs(mask), blobs(mask, merge_within=mm(0.3))):
+        assert np.array_equal(regions.mask.pixels, pixels)
+        assert area(regions) == area(mask)
+        assert coverage(regions, label="hump").value == pytest.approx(100 * (pixels == 2).mean())
+    assert count(blobs(mask), label="pit") == cv2.connectedComponents((pixels == 1).view(np.uint8))[0] - 1
+
+
+@pytest.mark.parametrize(("least", "kept"), [(mm2(0.49), 2), (mm2(0.5), 1), (px2(49), 2), (px2(101), 0)])
+def test_a_region_of_exactly_the_least_area_is_kept(least, kept):
+    assert len(blobs(testing.mask(picture((5, 5, 7), (50, 50, 10)) < 99, "0.1 mm/px"), min_area=least)) == kept
+
+
+@pytest.mark.parametrize(("within", "groups"), [(px(4.9), 3), (px(5), 2), (mm(0.6), 1)])
+def test_close_regions_merge_in_chains(within, groups):
+    mask = testing.mask(picture((10, 10, 10), (25, 12, 10), (41, 14, 10)) < 99, "0.1 mm/px")
+    assert len(blobs(mask, merge_within=within)) == groups
+
+
+@given(st.integers(0, 2**32), st.integers(1, 12))
+def test_merging_agrees_with_brute_force(seed, within):
+    mask = testing.mask(cv2.dilate((np.random.default_rng(seed).random((60, 80)) < 0.004).view(np.uint8), None))
+    points = [np.argwhere(region.pixels) + region.box[1::-1] for region in blobs(mask)]
+
+    def groups(reach):
+        names = list(range(len(points)))
+        for a, b in itertools.combinations(range(len(points)), 2):
+            if np.linalg.norm(points[a][:, None] - points[b], axis=2).min() - 1 <= reach:
+                names = [names[a] if name == names[b] else name for name in names]
+        return len(set(names))
+
+    assert groups(within) <= len(blobs(mask, merge_within=px(within))) <= groups(within - 0.5)
+
+
+def test_too_many_regions_are_refused():
+    pixels = np.zeros((700, 700))
+    pixels[::2, ::2] = 1
+    with pytest.raises(InspectionError, match="limit is 100000"):
+        blobs(testing.mask(pixels))
+
+
+@pytest.mark.parametrize("size", [10, 39.9, 40.25])
+def test_a_disc_is_gauged_to_a_fifth_of_a_pixel(size):
+    [region] = blobs(threshold(testing.image(disc(0, diameter=size), "0.1 mm/px"), keep="dark"))
+    assert diameter(region).to("mm") == pytest.approx(size, abs=0.02)
+    assert roundness(region).value > 98.5
+
+
+@pytest.mark.parametrize("angle", [0, 17, 45, 90])
+def test_calipers_at_any_angle(angle):
+    pixels = cv2.ellipse(np.zeros((300, 300), np.uint8), (150, 150), (100, 50), angle, 0, 360, 1, -1)
+    [region] = testing.regions(pixels)
+    assert length(region).to("px") == pytest.approx(201, abs=1)
+    assert roundness(region).value == pytest.approx(50.2, abs=0.7)
+
+
+def test_a_single_pixel_and_a_line_have_their_own_length():
+    pixels = np.zeros((9, 40))
+    pixels[1, 1] = pixels[5, 5:35] = 1
+    assert [length(region) for region in testing.regions(pixels)] == [px(1), px(30)]
+
+
+@pytest.mark.parametrize("gauge", [area, length, diameter, roundness])
+@pytest.mark.parametrize("square", [(0, 50, 9), (50, 0, 9), (151, 50, 9), (50, 111, 9)])
+def test_a_region_at_the_border_is_not_gauged(gauge, square):
+    with pytest.raises(InspectionError, match="touches the border"):
+        gauge(testing.regions(picture(square) < 99)[0])
