@@ -6,20 +6,20 @@ import cv2
 import numpy as np
 import onnx
 import torch
+from onnx.numpy_helper import to_array
 
 from passline import Engine, SetupError, load_recipe, read_frame
 from passline_tools.training.network import IMAGENET_MEAN, IMAGENET_STD, DefaultNetwork
 from timing import ROOT, ball_screw_photographs, race
 
 EXAMPLE = ROOT / "recipes/ball-screw"
+TARGETS = [("auto", "auto"), ("openvino", "bf16"), ("openvino", "f32"), ("onnxruntime", "auto")]
 
 
 def network_with_shipped_weights():
     """The graph's kernels have their batch norms folded in, so here those layers only add the bias."""
     graph = onnx.load(EXAMPLE / "model/model.onnx").graph
-    tensors = {
-        one.name.removesuffix(".f16"): torch.tensor(onnx.numpy_helper.to_array(one)) for one in graph.initializer
-    }
+    tensors = {one.name.removesuffix(".f16"): torch.tensor(to_array(one)) for one in graph.initializer}
     biases = {node.input[1]: tensors[node.input[2]] for node in graph.node if node.op_type == "Conv"}
     network = DefaultNetwork(2, pretrained=False).eval().requires_grad_(False)
     for name, layer in network.named_modules():
@@ -52,10 +52,8 @@ def usual_script(network):
 
 def main():
     photographs, recipe = ball_screw_photographs(), load_recipe(EXAMPLE / "recipe.yaml")
-    truth = [
-        "FAIL" if cv2.imread(str(path.parent.parent / f"masks/{path.stem}.png")).any() else "PASS"
-        for path in photographs
-    ]
+    masks = [cv2.imread(str(path.parent.parent / f"masks/{path.stem}.png")) for path in photographs]
+    truth = ["FAIL" if mask.any() else "PASS" for mask in masks]
     contenders = {"usual script": usual_script(network_with_shipped_weights())}
     verdicts = {}
 
@@ -63,12 +61,7 @@ def main():
         return lambda path: verdicts.setdefault(name, {}).update({path: judge(path)})
 
     with ExitStack() as stack:
-        for runtime, precision in [
-            ("auto", "auto"),
-            ("openvino", "bf16"),
-            ("openvino", "f32"),
-            ("onnxruntime", "auto"),
-        ]:
+        for runtime, precision in TARGETS:
             try:
                 engine = stack.enter_context(Engine(recipe, runtime=runtime, precision=precision))
             except SetupError as error:
