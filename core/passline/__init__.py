@@ -15,7 +15,7 @@ from ._recipe import Recipe, load_recipe
 from ._regions import Region, Regions
 from ._registers import PLC_BLOCK, PUBLISHED_AT, VISION_BLOCK, Outcome
 from ._resources import Camera, Device, Plc, Resource
-from ._runtime import Runtime
+from ._runtime import Precision, Runtime
 from ._schema import recipe_schema, station_schema
 from ._settings import Label, Settings
 from ._station import Station, load_station
@@ -54,6 +54,7 @@ __all__ = [
     "Outcome",
     "Plc",
     "Positive",
+    "Precision",
     "Publisher",
     "Quantity",
     "Ratio",

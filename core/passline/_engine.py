@@ -18,6 +18,7 @@ from ._plan import Call, frame_name
 from ._program import Program, Results, build_program
 from ._recipe import Recipe
 from ._resources import Resource
+from ._runtime import choose_runtime
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,8 @@ class Engine:
         self._program: Program | None = None
 
     def __enter__(self) -> Self:
+        if self._target["runtime"] != "auto":
+            choose_runtime(self._target["runtime"])  # a wrong name is refused even if no model needs it
         with ExitStack() as stack:
             self._program = build_program(self.recipe.actions, partial(self._bind, stack))
             self._stack = stack.pop_all()
@@ -79,7 +82,7 @@ class Engine:
             raise InspectionError(f"there is no {frame_name(view)}")
         if len(shape) < 2 or shape[2:] not in ((), (3,)) or not 0 < shape[0] * shape[1] <= MAX_PIXELS:
             raise InspectionError(f"a frame is grey or RGB, of 1 to {MAX_PIXELS} pixels, not of shape {shape}")
-        return Frame(pixels, None, view)
+        return Frame(pixels, None, getattr(frame, "bits", None), view)
 
     def _judge(self, inspection: Inspection) -> None:
         recipe, results = self.recipe, inspection.results

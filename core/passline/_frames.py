@@ -1,6 +1,7 @@
 """Frames as cameras and picture files deliver them."""
 
 import io
+import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,19 +23,26 @@ class Frame:
     pixels: Array
     part: str | None = None
     """Names the part where the source can, as a file does."""
+    bits: int | None = None
+    """How many bits of 16-bit pixels are in use, where the camera knows."""
     view: str = ""
     """The recipe's name for the camera. The engine fills it in."""
 
+    def depth(self) -> int:
+        """The bits in use. A file does not say, and many cameras save 12 bits in 16 without scaling them."""
+        if self.pixels.dtype == np.uint8:
+            return 8
+        return self.bits or (12 if self.pixels.max() < 2**12 else 16)
+
     def eight_bit(self, bits: int | None = None) -> Array:
-        """The pixels in 8 bits, where 16-bit ones have `bits` in use: by default 12 if all fit in that, or else 16."""
+        """The pixels in 8 bits. `bits` overrides the frame's own depth."""
         if self.pixels.dtype == np.uint8:
             return self.pixels
         if self.pixels.dtype != np.uint16:
             raise InspectionError(f"the picture holds {self.pixels.dtype} values. Save it with 8 or 16 bits a channel")
-        needed = int(self.pixels.max()).bit_length()
-        bits = bits or (12 if needed <= 12 else 16)
+        needed, bits = int(self.pixels.max()).bit_length(), bits or self.depth()
         if needed > bits:
-            raise InspectionError(f"the picture uses {needed} bits, but the capture says {bits}")
+            raise InspectionError(f"the picture uses {needed} bits, but should have only {bits}")
         return cv2.convertScaleAbs(self.pixels, alpha=255 / (2**bits - 1))
 
 
@@ -50,6 +58,8 @@ def read_frame(path: Path | str) -> Frame:
     """Read a picture file, turned upright and without its alpha channel."""
     path = Path(path)
     try:
+        if path.exists() and not path.is_file():
+            raise InspectionError("this is not an ordinary file")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InspectionError(f"the file is too large: the limit is {MAX_FILE_BYTES // 10**6} MB")
         return Frame(_decode(path.read_bytes()), path.name)
@@ -61,6 +71,8 @@ def read_frame(path: Path | str) -> Frame:
 
 def _decode(data: bytes) -> Array:
     _check_header(data)
+    if data.startswith(b"\xff\xd8"):
+        _check_jpeg(data)
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise InspectionError("the picture is truncated or damaged")
@@ -82,3 +94,15 @@ def _check_header(data: bytes) -> None:
         raise InspectionError("the file is truncated, or not a JPEG, PNG, TIFF, BMP, WebP, GIF or PNM") from None
     if width * height > MAX_PIXELS:
         raise too_large
+
+
+def _check_jpeg(data: bytes) -> None:
+    """OpenCV paints the lost part of a JPEG grey, which hides any defect there. A strict thumbnail finds the loss."""
+    import simplejpeg
+
+    try:
+        simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1, strict=True)
+    except ValueError as complaint:
+        padded = re.search(r" \d\d? extraneous bytes", str(complaint))  # as many webcams write them
+        if str(complaint).startswith(("Corrupt", "Premature")) and not padded:
+            raise InspectionError(f"the picture is truncated or damaged ({complaint})") from None

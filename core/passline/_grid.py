@@ -185,7 +185,12 @@ class Grid:
     @cached_property
     def area(self) -> Area:
         """The area that is inspected."""
-        return self.area_of(np.ones((self.height, self.width), bool) if self.inside is None else self.inside)
+        count, each = self.width * self.height, self.pixel_area
+        if self.inside is not None:
+            return self.area_of(self.inside)
+        if each is None:
+            return Area(count, "px2")
+        return Area(count * each if isinstance(each, float) else each.sum(), "mm2", count)
 
 
 @lru_cache(maxsize=32)  # every frame of a camera shares one grid, and so what is cached on it

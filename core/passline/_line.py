@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
@@ -34,6 +35,7 @@ class Line:
         self._cameras = cameras or station.cameras_for(recipe.views)
         self._listeners = Listeners([*recipe.plugins, *station.plugins])
         self._period = max(camera.every.to("s") if camera.every else 0 for camera in self._cameras.values())
+        self._depths: dict[str, int] = {}
         self._link: Link | None = None
 
     def __enter__(self) -> Self:
@@ -68,7 +70,7 @@ class Line:
             triggered = time.monotonic()
             next_trigger = max(next_trigger + self._period, triggered)
             self._tell("trigger", triggered)
-            frames = {view: _grab(camera) for view, camera in self._cameras.items()}
+            frames = {view: self._grab(view) for view in self._cameras}
             if not any(frames.values()):
                 break
             inspection = self._publish(self._inspect(frames, number), triggered)
@@ -77,9 +79,26 @@ class Line:
         if link := self._station.link:
             self._wait_until(time.monotonic() + link.hold.to("s"))  # the last result gets its time like any other
 
+    def _grab(self, view: str) -> Frame | LostFrame | None:
+        try:
+            frame = self._cameras[view].grab()
+            if frame is None:
+                return None
+            if not isinstance(frame, Frame):
+                raise TypeError(f"grab() gave {type(frame).__name__}, not a Frame")
+            # A camera that has shown 16 bits still has them when its light fails, and must not be brightened as 12.
+            self._depths[view] = frame.bits or max(frame.depth(), self._depths.get(view, 0))
+            return replace(frame, bits=self._depths[view])
+        except LostFrame as lost:
+            return lost
+        except (Exception, SystemExit) as error:
+            return LostFrame(f"the camera failed: {describe(error)}")
+
     def _inspect(self, frames: Mapping[str, Frame | LostFrame | None], number: int) -> Inspection:
-        names = {_part_name(frame.part, view, len(frames)) for view, frame in frames.items() if frame and frame.part}
-        part = min(names, default=str(number))
+        names = {
+            _part_name(str(frame.part), view, len(frames)) for view, frame in frames.items() if frame and frame.part
+        }
+        part = min(names, default="") or str(number)
         faults = [
             (f"{view}: " if view else "") + str(frame or "the camera has no more frames")
             for view, frame in frames.items()
@@ -125,19 +144,10 @@ class Line:
             raise SetupError(*failures)
 
 
-def _grab(camera: Camera) -> Frame | LostFrame | None:
-    try:
-        frame = camera.grab()
-    except LostFrame as lost:
-        return lost
-    except Exception as error:
-        return LostFrame(f"the camera failed: {describe(error)}")
-    return frame if isinstance(frame, Frame | None) else LostFrame(f"the camera gave {type(frame).__name__}, not Frame")
-
-
 def _part_name(frame_name: str, view: str, views: int) -> str:
-    """With several cameras, `a_side.png` and `a_front.jpg` both show the part `a`."""
+    """With several cameras, `a_side.png` and `a_front.jpg` show the part `a`, and frame 7 of any videos `#7`."""
     if views == 1:
         return frame_name
-    stem = PurePath(frame_name).stem
-    return stem[: -len(view) - 1] if stem.lower().endswith(f"_{view.lower()}") else stem
+    if number := re.search(r"#\d+$", frame_name):
+        return number[0]
+    return re.sub(rf"(^|_){re.escape(view)}$", "", PurePath(frame_name).stem, flags=re.IGNORECASE)

@@ -81,7 +81,7 @@ class Model(Resource):
         if not description.is_file():
             raise SetupError(f"{self.path} is not a model folder: it has no model.yaml")
         problems = Problems()
-        info = problems.read(ModelInfo, read_yaml(description), "the model")
+        info = problems.read(ModelInfo, read_yaml(description))
         problems.raise_any()
         assert info
         for name in {self.GRAPH, self.REFERENCE, *info.sha256}:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ._step import Kind, Step
+from ._yaml import Place
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class Call:
     inputs: tuple[Wire | None, ...]
     settings: dict[str, Any]
     result: Wire
+    place: Place
 
 
 @dataclass(frozen=True)

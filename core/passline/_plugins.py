@@ -8,6 +8,7 @@ import logging
 import re
 from abc import ABCMeta
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from types import ModuleType
@@ -127,7 +128,8 @@ class Listeners:
     def inspection_finished(self, inspection: Inspection) -> None:
         # One at a time, where pluggy would stop at the first that raises.
         for listener in self._manager.hook.inspection_finished.get_hookimpls():
+            copy = replace(inspection, measurements=dict(inspection.measurements))  # no listener changes a verdict
             try:
-                listener.function(*(inspection for _ in listener.argnames))
-            except Exception as error:
+                listener.function(*(copy for _ in listener.argnames))
+            except (Exception, SystemExit) as error:
                 log.warning("%s failed on part %s: %s", listener.plugin_name, inspection.part, describe(error))

@@ -20,9 +20,14 @@ Program: TypeAlias = Callable[[Results], None]
 Bind: TypeAlias = Callable[[Call], Callable[..., Any]]
 
 
-def build_program(actions: Sequence[Action], bind: Bind) -> Program:
+def build_program(actions: Sequence[Action], bind: Bind, *, check: bool = True) -> Program:
     """A function that adds each step's result to a dict of frames. `bind` gives the function of a call's ports."""
-    parts = [_call(action, bind) if isinstance(action, Call) else _for_each(action, bind) for action in actions]
+    parts = [
+        _call(action, bind(action), checker(action.result.kind if check else Kind(object)))
+        if isinstance(action, Call)
+        else _for_each(action, build_program(action.body, bind, check=check))
+        for action in actions
+    ]
 
     def run(results: Results) -> None:
         for part in parts:
@@ -31,22 +36,19 @@ def build_program(actions: Sequence[Action], bind: Bind) -> Program:
     return run
 
 
-def _call(call: Call, bind: Bind) -> Program:
-    function, accept, name = bind(call), checker(call.result.kind), call.result.name
-    inputs = [wire and wire.name for wire in call.inputs]
+def _call(call: Call, function: Callable[..., Any], accept: Callable[[Any], Any]) -> Program:
+    name, inputs = call.result.name, [wire.name if wire else "" for wire in call.inputs]
 
     def run(results: Results) -> None:
         try:
-            results[name] = accept(function(*map(results.get, inputs)))  # type: ignore[arg-type]
+            results[name] = accept(function(*map(results.get, inputs)))
         except (Exception, SystemExit) as error:
             raise InspectionError(f"{name}: {describe(error)}") from error
 
     return run
 
 
-def _for_each(loop: ForEach, bind: Bind) -> Program:
-    body = build_program(loop.body, bind)
-
+def _for_each(loop: ForEach, body: Program) -> Program:
     def run(results: Results) -> None:
         regions, inner = results[loop.regions.name], dict(results)
         columns: list[list[Any]] = [[] for _ in loop.gathered]

@@ -104,7 +104,10 @@ class Mask(Raster):
         if pixels.dtype == bool:
             pixels = pixels.view(np.uint8)
         elif len(labels) == 1:
-            pixels = (pixels != 0).view(np.uint8)  # OpenCV's masks hold 255
+            found = pixels != 0
+            if pixels.max() > 1 and (pixels[found] != 255).any():  # OpenCV's masks hold 255, but ~1 is 254
+                raise ValueError("a Mask with one label holds 0 and 1, or 0 and 255. To invert one, use `pixels == 0`")
+            pixels = found.view(np.uint8)
         elif pixels.min() < 0 or pixels.max() > min(len(labels), 255):
             raise ValueError(f"a Mask with {len(labels)} labels cannot hold {pixels.min()} to {pixels.max()}")
         else:

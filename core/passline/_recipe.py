@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ._errors import SetupError
+from ._idle import note_idle_steps
 from ._plan import UNKNOWN, Action
 from ._presence import passes_nothing
 from ._registers import PUBLISHED_AT
@@ -64,7 +65,7 @@ def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
     """Read and check a recipe without touching any hardware. Each of `changes` is `step.setting=value`."""
     problems = Problems()
     root = read_variant(Path(path), changes, problems)
-    file = problems.read(RecipeFile, root, "the recipe", also=("extends", "set"))
+    file = problems.read(RecipeFile, root, also=("extends", "set"))
     wiring, scope = Wiring(problems), Scope()
     actions = wiring.wire(root.child("steps"), scope)
     if not actions:
@@ -78,6 +79,8 @@ def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
     problems.raise_any()
     assert file
 
+    judged = [*publish, *(rule.name for rule in (*require, *warn))]
+    note_idle_steps(actions, None if file.measure_only else judged, problems)
     if not wiring.frames:
         problems.add(root.child("steps").start, "no step takes a picture. Start with `capture`")
     elif not (file.presence or file.measure_only) and passes_nothing(actions, require):
@@ -107,7 +110,7 @@ def _read_rules(rules: Node, scope: Scope, problems: Problems) -> tuple[Rule, ..
     for position, node in enumerate(rules.items, 1):
         text, code = str(node.value), position
         if node.entries:
-            if not (coded := problems.read(CodedRule, node, "a rule")):
+            if not (coded := problems.read(CodedRule, node, "rule")):
                 continue
             text, code = coded.rule, coded.code
         elif position in fixed_codes:

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal, TypeAlias
 
 from ._errors import SetupError
 from ._grid import Array
 from ._plugins import find
 
+Precision: TypeAlias = Literal["auto", "int8", "bf16", "f32"]
 FASTEST_FIRST = ("openvino", "onnxruntime")
 
 
@@ -20,7 +22,7 @@ class Runtime(ABC):
 
     @abstractmethod
     def precisions(self) -> Sequence[str]:
-        """What this machine can do, fastest first, such as `int8`, `bf16` and `f32`."""
+        """What this machine can do, fastest first, of `int8`, `bf16` and `f32`."""
 
     @abstractmethod
     def load(self, graph: Path, precision: str) -> Callable[[Array], Array]:

@@ -26,8 +26,13 @@ class Settings(BaseModel):
     @field_validator("*", mode="wrap")
     @classmethod
     def _anchor_path(cls, written: Any, validate: Any) -> Any:
-        value = validate(written)
-        return written.as_path() if isinstance(value, Path) and isinstance(written, Text) else value
+        return _anchored(validate(written), written)
+
+
+def _anchored(value: Any, written: Any) -> Any:
+    if type(value) in (list, tuple) and isinstance(written, list):
+        return type(value)(map(_anchored, value, written)) if len(value) == len(written) else value
+    return written.as_path() if isinstance(value, Path) and isinstance(written, Text) else value
 
 
 class LabelText(str):
@@ -72,8 +77,8 @@ class Problems:
         if self._found:
             raise SetupError(*(f"{place}: {message}" for place, message in sorted(self._found)))
 
-    def read(self, kind: type[S], node: Node, owner: str, also: Iterable[str] = ()) -> S | None:
-        """The settings of `owner` written at `node`, or None after noting why not. `also` are keys to suggest."""
+    def read(self, kind: type[S], node: Node, owner: str = "", also: Iterable[str] = ()) -> S | None:
+        """The settings at `node`, of `owner` or a whole file, or None after noting why not. `also` are valid keys."""
         try:
             return kind.model_validate({} if node.value is None else node.plain())
         except ValidationError as failure:
@@ -88,8 +93,8 @@ class Problems:
 
 def _explain(error: ErrorDetails, root: Node, owner: str, keys: list[str]) -> tuple[Place, str]:
     node = root.at(error["loc"])
-    names = [owner, *(key for key in error["loc"] if isinstance(key, str))]
-    parent, key = ".".join(names[:-1]), names[-1]
+    names = [name for name in (owner, *error["loc"]) if name and isinstance(name, str)]
+    parent, key = ".".join(names[:-1]) or "the file", names[-1]
     if error["type"] == "extra_forbidden":
         hint = "A decimal comma splits a value in two: write a point." if key[:1].isdigit() else suggest(key, keys)
         if ":" in key:

@@ -10,7 +10,7 @@ from pydantic import Field
 from ._errors import SetupError, suggest
 from ._plugins import find, load_plugin
 from ._resources import Camera, Device, Plc
-from ._runtime import Runtime
+from ._runtime import Precision, Runtime
 from ._settings import Problems, Settings
 from ._units import Duration, Positive, ms
 from ._yaml import Node, read_yaml
@@ -32,7 +32,9 @@ class StationFile(Settings):
     runtime: str = Field(
         default="auto", description="What runs the models. `auto` takes the fastest that is installed."
     )
-    precision: str = Field(default="auto", description="`auto` takes the fastest that reproduces a model's reference.")
+    precision: Precision = Field(
+        default="auto", description="`auto` takes the fastest that reproduces a model's reference."
+    )
     devices: dict[str, Any] = Field(default={}, description="Cameras and PLCs, by name.")
     link: LinkSettings | None = None
     plugins: list[str] = Field(default=[], description="Further plugins that listen for events.")
@@ -71,7 +73,7 @@ def _no_camera(view: str, names: Sequence[str]) -> str:
 def load_station(path: Path | str) -> Station:
     """Read and check a station file without touching any hardware."""
     problems, root = Problems(), read_yaml(Path(path))
-    file = problems.read(StationFile, root, "the station")
+    file = problems.read(StationFile, root)
     written = root.child("devices").entries
     devices = {name: device for name, node in written.items() if (device := _read_device(node, problems))}
     plugins = [named[0] for node in written.values() if (named := node.named_settings)]
@@ -88,6 +90,9 @@ def load_station(path: Path | str) -> Station:
             problems.add(plc.place, f"there is no device called '{name}'. {suggest(name, written)}")
         elif name in devices and not isinstance(devices[name], Plc):
             problems.add(plc.place, f"'{name}' is not a PLC")
+    elif "link" not in root.entries:
+        for name in (name for name, device in devices.items() if isinstance(device, Plc)):
+            problems.add(written[name].start, f"nothing uses this PLC. Add `link: {{with: {name}, mode: publish}}`")
     problems.raise_any()
     assert file
     return Station(devices, file.runtime, file.precision, file.link, [name.partition(".")[0] for name in plugins])

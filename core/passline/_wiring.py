@@ -82,7 +82,7 @@ class Wiring:
         if settings is None:
             return []
         self._check_settings(name, settings, node, result.scaled, _labels(given) or result.labels)
-        return [Call(name, step, inputs, dict(settings), result)]
+        return [Call(name, step, inputs, dict(settings), result, node.start)]
 
     def _result_name(self, step_name: str, node: Node) -> str:
         if "as" not in node.entries:

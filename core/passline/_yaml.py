@@ -35,7 +35,7 @@ class Text(str):
     folder: Path
 
     def as_path(self) -> Path:
-        return self.folder / Path(self.replace("\\", "/")).expanduser()
+        return self.folder / self.replace("\\", "/")
 
 
 @dataclass
@@ -109,13 +109,15 @@ def parse_yaml(data: bytes | str, origin: Place) -> Node:
         return Node(None, origin) if root is None else _Builder(yaml, origin).build(root, 0)
     except MarkedYAMLError as error:
         problem = "indent with spaces, not tabs" if "'\\t'" in error.problem else error.problem
+        if isinstance(data, bytes) and "\N{NO-BREAK SPACE}".encode() in data:
+            problem += ". The file holds no-break spaces, as text copied from a web page can: make them ordinary ones"
         context = f" ({error.context} on line {error.context_mark.line + 1})" if error.context_mark else ""
         raise SetupError(f"{_place(origin, error.problem_mark)}: not valid YAML: {problem}{context}") from None
     except YAMLError:
         raise SetupError(f"{origin.source}: this is not UTF-8 text. Save it as UTF-8") from None
     except RecursionError:
         raise SetupError(f"{origin.source}: nested more than {MAX_DEPTH} deep") from None
-    except ValueError as error:
+    except (ValueError, KeyError) as error:  # a value that does not fit its tag
         raise SetupError(f"{origin.source}: not valid YAML: {error}") from None
 
 

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import cv2
 import numpy as np
-from pydantic import Field
 
 from passline import Box, Image, InspectionError, Length, Positive, Region, px, step
+
+from .polygons import Outline, fill
 
 Size = Annotated[Length, Positive]
 
@@ -37,19 +38,16 @@ def crop(
 
 
 @step
-def polygon(
-    image: Image, *, points: Annotated[list[tuple[Length, Length]], Field(min_length=3)], exclude: bool = False
-) -> Image:
+def polygon(image: Image, *, points: Outline, exclude: bool = False) -> Image:
     """Inspect only the inside of a polygon, or with `exclude` only the outside.
 
-    `points` are [x, y] from the top left corner. It is ERROR if one lies beyond the picture.
+    `points` are [x, y] from the top left corner, in order around it. It is ERROR if one lies beyond the picture.
     """
     grid = image.grid
-    corners = np.array([(grid.pixels(x), grid.pixels(y)) for x, y in points]).round().astype(np.int32)
-    if corners.min() < 0 or (corners > (grid.width, grid.height)).any():
+    corners = tuple((round(grid.pixels(x), 6), round(grid.pixels(y), 6)) for x, y in points)
+    if not all(0 <= x <= grid.width and 0 <= y <= grid.height for x, y in corners):
         raise InspectionError(f"the polygon does not fit in the picture of {grid.width} x {grid.height} px")
-    inside = np.zeros((grid.height, grid.width), np.uint8)
-    cv2.fillPoly(inside, [corners], 1)
+    inside = fill(corners, grid.width, grid.height)
     if exclude:
-        return image.keep(inside == 0)
-    return image.keep(inside).crop(Box(*cv2.boundingRect(inside)))
+        return image.keep(~inside)
+    return image.keep(inside).crop(Box(*cv2.boundingRect(inside.view(np.uint8))))

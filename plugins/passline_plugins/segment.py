@@ -1,18 +1,27 @@
 """Finding things with a trained network."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
+from pydantic import AfterValidator
 
-from passline import Array, Box, Image, InspectionError, Mask, Model, Ratio, step
+from passline import Array, Box, Image, Mask, Model, Ratio, step
 
 from .tiling import tiles
 
 
+def _probability(confidence: Ratio) -> Ratio:
+    if not 0 < confidence.to("%") < 100:
+        raise ValueError("must lie between 0 % and 100 %")
+    return confidence
+
+
 @step
-def segment(image: Image, *, model: Model, confidence: Ratio | None = None) -> Mask:
+def segment(
+    image: Image, *, model: Model, confidence: Annotated[Ratio, AfterValidator(_probability)] | None = None
+) -> Mask:
     """Label each pixel with a trained model, at the picture's own resolution.
 
     A pixel is a defect if that is more probable than `confidence`, which defaults to the model's threshold.
@@ -32,8 +41,6 @@ def predict(model: Model, pixels: Array, threshold: float | None = None) -> Pred
     """Run an open model over RGB pixels of any size."""
     info, (height, width) = model.info, pixels.shape[:2]
     threshold = info.threshold if threshold is None else threshold
-    if not 0 < threshold < 1:
-        raise InspectionError("confidence must lie between 0 % and 100 %")
     least_odds, highest_odds = math.log(threshold / (1 - threshold)), -math.inf
     classes = np.zeros((height, width), np.uint8)
     for seen, kept in tiles(width, height, side=info.tile, stride=info.stride, context=info.context):

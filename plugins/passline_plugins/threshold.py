@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 import cv2
+import numpy as np
 from pydantic import Field
 
 from passline import Array, Image, Mask, step
@@ -17,23 +18,26 @@ def threshold(
     """Find the pixels that are `dark` (at or below `level`) or `bright` (above it).
 
     Without `level`, Otsu's method chooses one. If its two sides differ by less than `min_contrast` grey levels,
-    the picture counts as plain, and only pixels that stand out from it by that much are found.
+    the picture counts as plain, and only pixels that stand out from their surroundings by that much are found.
     """
     grey, inside = image.grey, image.grid.inside
     side = cv2.THRESH_BINARY_INV if keep == "dark" else cv2.THRESH_BINARY
     if level is not None:
-        found = cv2.threshold(grey, level, 1, side)[1]
-    elif inside is None:
-        found = _automatic(grey, side, min_contrast)[1]
-    else:
-        found = cv2.threshold(grey, _automatic(grey[inside][None], side, min_contrast)[0], 1, side)[1]
+        return Mask(cv2.threshold(grey, level, 1, side)[1].view(bool), image.grid)
+
+    inspected = grey if inside is None else grey[inside][None]
+    otsu, found = cv2.threshold(inspected, 0, 1, side | cv2.THRESH_OTSU)
+    mean, rest = cv2.mean(inspected)[0], 1 - cv2.countNonZero(found) / inspected.size
+    if not 0 < rest < 1 or abs(cv2.mean(inspected, found)[0] - mean) < min_contrast * rest:
+        # Otsu's method has split the noise or the shading, and so overlooks a defect that is stark but small.
+        found = _standing_out(grey if inside is None else np.where(inside, grey, np.uint8(mean)), keep, min_contrast)
+    elif inside is not None:
+        found = cv2.threshold(grey, otsu, 1, side)[1]
     return Mask(found.view(bool), image.grid)
 
 
-def _automatic(grey: Array, side: int, min_contrast: int) -> tuple[float, Array]:
-    level, found = cv2.threshold(grey, 0, 1, side | cv2.THRESH_OTSU)
-    mean, rest = cv2.mean(grey)[0], 1 - cv2.countNonZero(found) / grey.size
-    if 0 < rest < 1 and abs(cv2.mean(grey, found)[0] - mean) >= min_contrast * rest:
-        return level, found
-    # Otsu's method splits the noise, and so overlooks a defect that is stark but tiny.
-    return cv2.threshold(grey, mean + (-min_contrast if side == cv2.THRESH_BINARY_INV else min_contrast), 1, side)
+def _standing_out(grey: Array, keep: str, contrast: int) -> Array:
+    height, width = grey.shape
+    surroundings = cv2.blur(grey, (width // 3 | 1, height // 3 | 1))
+    difference = cv2.subtract(surroundings, grey) if keep == "dark" else cv2.subtract(grey, surroundings)
+    return difference >= max(contrast, 1)

@@ -78,7 +78,8 @@ def test_the_json_line():
     ],
 )
 def test_a_faulty_step_is_an_error_even_if_no_rule_needs_it(faulty, reason):
-    inspection = inspect_with(recipe_text(f"{FIND}, count, {faulty}", "require: [count == 2]"), TWO)
+    published = "\npublish: [truthy]" * ("truthy" in faulty)
+    inspection = inspect_with(recipe_text(f"{FIND}, count, {faulty}", "require: [count == 2]" + published), TWO)
     assert (inspection.verdict, inspection.code) == ("ERROR", ErrorCode.STEP_FAILED)
     assert inspection.reason.startswith(reason)
     assert json.loads(json.dumps(inspection.as_json(), allow_nan=False))["measurements"]["count"]["value"] == 2

@@ -59,6 +59,13 @@ def test_a_truncated_file_is_never_half_a_picture(suffix, share):
         read_frame(write(f"a.{suffix}", whole[: int(len(whole) * share)]))
 
 
+def test_a_jpeg_that_lost_its_middle_is_refused_but_a_padded_one_is_not():
+    whole = write("a.jpg", np.random.default_rng(0).integers(0, 255, (200, 200), np.uint8)).read_bytes()
+    assert np.array_equal(seen(write("padded.jpg", whole[:-2] + bytes(20) + whole[-2:])), seen("a.jpg"))
+    with pytest.raises(LostFrame, match="truncated"):
+        read_frame(write("cut.jpg", whole[: len(whole) // 2] + whole[-2:]))
+
+
 @pytest.mark.parametrize("side", [10_001, 60_000])
 def test_a_pixel_bomb_is_refused_from_its_header(side):
     png = bytearray(write("a.png", GREY).read_bytes())

@@ -63,3 +63,9 @@ def test_an_opencv_mask_of_255_is_one_label():
 def test_probabilities_are_not_taken_for_a_mask():
     with pytest.raises(ValueError, match="bool or integers"):
         Mask(np.full((1, 2), 0.9), testing.mask([[0, 0]]).grid)
+
+
+def test_a_mask_inverted_bit_by_bit_is_refused():
+    mask = testing.mask([[0, 1]])
+    with pytest.raises(ValueError, match="To invert"):
+        Mask(~mask.pixels, mask.grid)

@@ -25,7 +25,7 @@ def test_all_errors_come_at_once_with_their_places():
         "recipe.yaml:5:13: blobs has no setting 'min_aera'. Did you mean 'min_area'?",
         "recipe.yaml:6:5: there is no step called 'cuont'. Did you mean 'count'?",
         "recipe.yaml:8:23: no step gives a result called 'covrage'. Did you mean 'coverage'?",
-        "recipe.yaml:9:1: the recipe has no setting 'presense'. Did you mean 'presence'?",
+        "recipe.yaml:9:1: the file has no setting 'presense'. Did you mean 'presence'?",
     ]
 
 
@@ -52,6 +52,9 @@ def test_all_errors_come_at_once_with_their_places():
         ("capture, os.system", "no plugin called 'os' is installed"),
         ("capture, broken.step", "the plugin 'broken' failed to load"),
         ("capture, faulty.unannotated", "needs a type annotation for image, return"),
+        (f"{FIND}, {{each: blobs, do: [coverage]}}", "coverage would take the whole picture for every region"),
+        ("capture, polygon: {points: [[0 px, 0 px], [9 px, 0 px], [0 px, 9 px], [9 px, 9 px]]}", "two sides cross"),
+        ("capture, polygon: {points: [[0 px, 0 px], [1 px, 1 px], [9 px, 9 px]]}", "no area"),
         ("capture, [crop]", "write a step as"),
         (
             "capture: {camera: left, as: left}, capture: {camera: right, as: right}, threshold: {keep: dark}, blobs",
@@ -108,12 +111,26 @@ def test_labels_are_checked_against_the_model():
         (f"{FIND}, {{each: blobs, do: [length]}}", "no length > 9 px"),
         (f"{FIND}, acme.clear_edges", "clear_edges"),
         ("capture, faulty.dark_pixels, blobs, count: {label: dark}", "count <= 2"),
+        (f"{FIND}, count, faulty.number: {{fault: raise}}", "count == 0"),
+        ("capture, faulty.number: {fault: nan}", "number < 250"),
     ],
 )
 def test_rules_that_would_pass_an_empty_belt_need_a_sensor(steps, rule):
     [message] = problems(recipe_text(steps, f"require: [{rule}]"))
     assert "empty belt" in message
     load_recipe(write("recipe.yaml", recipe_text(steps, f"require: [{rule}]\npresence: sensor")))
+
+
+@pytest.mark.parametrize(
+    ("steps", "complaint"),
+    [
+        ("capture, threshold: {keep: dark}, crop: {x: 9 px}, blobs, count", "no step uses the picture from crop"),
+        (f"{FIND}, count, acme.clear_edges", "acme.clear_edges is a rule that nothing checks"),
+    ],
+)
+def test_a_step_with_no_effect_is_refused(steps, complaint):
+    [message] = problems(recipe_text(steps, "require: [count == 1]"))
+    assert complaint in message
 
 
 def judged(path, *changes):
@@ -151,6 +168,7 @@ def test_problems_in_a_variant_point_at_the_right_file():
         ("extends: gone.yaml", "there is no file gone.yaml"),
         ("", "expected settings"),
         ("recipe: 1\nsteps:\n\t- capture", "recipe.yaml:3:1: not valid YAML: indent with spaces"),
+        ("recipe:\u00a01\nsteps: [capture]", "no-break spaces"),
         ("recipe: 2\nsteps: [capture]\nmeasure_only: true", "should be 1"),
         ("recipe: !!python/object/apply:os.getcwd ''", "not valid YAML"),
         ("a: &a [*a]", "nested more than"),

@@ -33,8 +33,8 @@ def test_all_errors_come_at_once():
         "station.yaml:5:35: folder.every: 200 needs a unit, as in '200 ms'",
         "station.yaml:6:25: modbus_server has no setting 'prot'. Did you mean 'port'?",
         "station.yaml:7:14: there is no device called 'pcl'. Did you mean 'plc'?",
-        "station.yaml:7:25: the station.link.mode: should be 'publish', not 'tracked'",
-        "station.yaml:7:34: the station.link has no setting 'dedline'. Did you mean 'deadline'?",
+        "station.yaml:7:25: link.mode: should be 'publish', not 'tracked'",
+        "station.yaml:7:34: link has no setting 'dedline'. Did you mean 'deadline'?",
     )
 
 
@@ -69,12 +69,26 @@ def test_frames_of_different_parts_are_not_judged_together():
     ]
 
 
+def test_a_failing_light_is_not_mistaken_for_fewer_bits():
+    lit = picture((9, 9, 30)).astype("uint16") * 100
+    write("parts/1.png", lit)
+    write("parts/2.png", lit // 8)
+    first, second = run("{top: {folder: {path: parts}}}")
+    assert (first.verdict, second.verdict, "blank" in second.reason) == ("MEASURED", "ERROR", True)
+
+
+def test_a_plc_needs_a_link():
+    with pytest.raises(SetupError, match="nothing uses this PLC"):
+        run("{top: faulty.flaky, plc: modbus_server}")
+
+
 def test_a_failing_listener_hears_every_part_and_stops_none(caplog):
     import faulty_steps
 
     faulty_steps.heard.clear()
     parts = run("{top: acme.demo_card}", rest="plugins: [faulty]", count=2)
     assert [part.part for part in parts] == faulty_steps.heard == ["1", "2"]
+    assert parts[0].verdict == "MEASURED"
     assert "the broker is down" in caplog.text
 
 

@@ -3,11 +3,11 @@ from pathlib import Path
 import cv2
 import pytest
 
-from passline import LostFrame, SetupError, testing
+from passline import Line, LostFrame, SetupError, Station, load_recipe, testing
 from passline_hardware.cameras.files import File, Folder
 from passline_hardware.cameras.recordings import cameras_replaying
 from passline_hardware.cameras.video import Video
-from support import picture, write
+from support import picture, recipe_text, write
 
 
 def names(camera, most=50):
@@ -61,6 +61,13 @@ def test_views_are_paired_by_name():
 def test_a_video_gives_each_frame_and_can_loop():
     assert names(Video(path=clip(2))) == ["clip.avi#1", "clip.avi#2"]
     assert names(Video(path=clip(2), loop=True), 3)[-1] == "clip.avi#1"
+
+
+def test_two_videos_are_paired_by_frame_number():
+    cameras = {view: Video(path=clip(2).rename(f"{view}.avi")) for view in ("side", "front")}
+    recipe = load_recipe(write("recipe.yaml", recipe_text("{each: [side, front], do: [capture]}")))
+    with Line(recipe, Station(cameras)) as line:
+        assert [(part.part, part.verdict) for part in line.run()] == [("#1", "MEASURED"), ("#2", "MEASURED")]
 
 
 def test_a_truncated_video_ends_in_an_error():

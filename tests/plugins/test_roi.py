@@ -17,8 +17,8 @@ def inspected(steps, pixels=MARKS):
     [
         ("crop: {x: 40 mm, y: 80 px, width: 20 mm, height: 20 mm}", 100 / 1600),
         ("crop: {x: 60 px}", 100 / 12000),
-        (f"polygon: {{{TRIANGLE}}}", 400 / 7380),
-        (f"polygon: {{{TRIANGLE}, exclude: true}}", 100 / (19200 - 7380)),
+        (f"polygon: {{{TRIANGLE}}}", 400 / 7260),
+        (f"polygon: {{{TRIANGLE}, exclude: true}}", 100 / (19200 - 7260)),
     ],
 )
 def test_only_the_region_of_interest_counts(roi, share):
@@ -53,3 +53,8 @@ def test_a_margin_lets_a_region_be_gauged_again():
         "area"
     ]
     assert [area.value for area in areas] == [100, 25]
+
+
+def test_a_polygon_covers_what_the_same_crop_does():
+    square = "polygon: {points: [[5 mm, 5 mm], [15 mm, 5 mm], [15 mm, 15 mm], [5 mm, 15 mm]]}"
+    assert inspected(f"{square}, threshold: {{keep: dark, level: 255}}, area").measurements["area"].value == 100

@@ -33,3 +33,10 @@ def test_a_tiny_defect_is_not_lost_in_the_noise(keep, level):
     pixels = plain()
     pixels[100:103, 100:103] = level
     assert threshold(testing.image(pixels), keep=keep).area.value == 9
+
+
+def test_a_stain_is_found_on_the_bright_side_of_uneven_light():
+    pixels = plain() + np.linspace(-20, 20, 640)
+    assert threshold(testing.image(pixels), keep="dark").area.value == 0
+    pixels[100:130, 580:610] -= 50
+    assert threshold(testing.image(pixels), keep="dark").area.value == 900

@@ -76,7 +76,7 @@ def test_overlays_mark_what_was_found_where_it_is():
         (["run", DISC, "--images", "samples", "--out", "samples"], "Choose another folder"),
         (["run", DISC, "--out", "recipe.yaml"], "recipe.yaml: File exists"),
         (["run", "recipe.yaml"], "there is no station.yaml"),
-        (["check", "recipe.yaml", "--station", "recipe.yaml"], "the station needs the setting 'station'"),
+        (["check", "recipe.yaml", "--station", "recipe.yaml"], "the file needs the setting 'station'"),
         (["new", "x", "--from", "disk"], "Choose from: ball-screw, disc"),
         (["steps", "blob"], "Did you mean 'blobs'?"),
         (["model", "predict", "gone", "samples", "--out", "x"], "not a model folder"),
@@ -139,3 +139,15 @@ def test_ball_screw_verdicts_on_real_photographs(data):
     right = [row["verdict"] == ("FAIL" if pitted[Path(row["part"]).stem] else "PASS") for row in rows(done)]
     assert (done.returncode, len(right)) == (0, 94)
     assert np.mean(right) >= 0.85
+
+
+def test_what_a_plugin_prints_stays_out_of_the_json():
+    write("station.yaml", "station: 1\ndevices: {top: acme.demo_card}\nplugins: [faulty]")
+    done = inspect("run", ACME, "--station", "station.yaml", "--count", 3, "--json", "--fail-on-reject")
+    assert (done.returncode, len(rows(done)), done.stderr.count("heard")) == (1, 3, 3)
+
+
+def test_a_line_scan_picture_gets_an_overlay():
+    write("recipe.yaml", recipe_text("capture"))
+    inspect("run", "recipe.yaml", "--images", write("long.png", picture((9, 9, 20), size=(70_000, 40))), "--out", "out")
+    assert cv2.imread("out/long.jpg").shape[0] == 65_000

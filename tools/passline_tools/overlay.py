@@ -1,5 +1,6 @@
 """A picture of an inspection: the frames, what was found in them, and the verdict."""
 
+import math
 import textwrap
 
 import cv2
@@ -38,7 +39,7 @@ def _draw_view(frame: Frame, found: list[Mask | Regions]) -> Array:
     except InspectionError:  # the banner says what is wrong with this frame
         return np.zeros((1, 1, 3), np.uint8)
     canvas, grid = image.rgb.copy(), image.grid
-    line = max(1, round(max(grid.width, grid.height) / 700))
+    line = max(1, round(math.sqrt(grid.width * grid.height) / 500))
     own = [finding for finding in found if finding.grid.view == frame.view]
     colours = list(dict.fromkeys(label for finding in own for label in finding.labels))
     for finding in own:

@@ -1,6 +1,7 @@
 """The station as a Modbus TCP server that a PLC polls."""
 
 import asyncio
+import logging
 import socket
 import threading
 from collections.abc import Iterator, Sequence
@@ -27,6 +28,7 @@ class ModbusServer(Plc):
     def open(self) -> Iterator[None]:
         self._words: Sequence[int] = [0] * len(VISION_BLOCK)
         self._check_address()
+        logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it logs a hex dump for every request it refuses
         loop = asyncio.new_event_loop()
         server = loop.run_until_complete(self._listen())
         thread = threading.Thread(target=loop.run_forever, daemon=True)

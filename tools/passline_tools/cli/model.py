@@ -13,7 +13,7 @@ import typer
 from passline import Image, InspectionError, Model, SetupError, read_frame
 from passline_hardware.cameras.files import list_pictures
 
-from .options import Precision, RuntimeName
+from .options import PrecisionName, RuntimeName
 from .overlays import prepare_output
 from .reports import progress_bar
 from .run import ERRORS
@@ -57,13 +57,15 @@ def predict(
     images: Annotated[Path, typer.Argument(help="A picture, or a folder of them.")],
     out: Annotated[Path, typer.Option(help="The folder for the masks and scores.csv.")],
     runtime: RuntimeName = None,
-    precision: Precision = None,
+    precision: PrecisionName = None,
 ) -> None:
     """Write a PNG of class indices for each picture, and scores.csv, in which higher is worse."""
     from passline_plugins.segment import predict
 
     model = Model(path=folder, runtime=runtime or "auto", precision=precision or "auto")
-    pictures = [images] if images.is_file() else list_pictures(images)
+    if not images.exists():
+        raise SetupError(f"there is no file or folder {images}")
+    pictures = list_pictures(images) if images.is_dir() else [images]
     if twins := [stem for stem, count in Counter(picture.stem for picture in pictures).items() if count > 1]:
         raise SetupError(*(f"several pictures would be written to {stem}.png. Rename all but one" for stem in twins))
     prepare_output(out, [images])

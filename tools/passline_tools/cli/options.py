@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from passline import Recipe, SetupError, Station, load_recipe, load_station
+from passline import Precision, Recipe, SetupError, Station, load_recipe, load_station
 
 RecipePath = Annotated[Path, typer.Argument(metavar="RECIPE", help="The recipe file, or the folder of a recipe.yaml.")]
 Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="STEP.SETTING=VALUE", help="Change a setting for this call only.")
 ]
 RuntimeName = Annotated[str | None, typer.Option("--runtime", help="What runs the models: openvino or onnxruntime.")]
-Precision = Annotated[str | None, typer.Option("--precision", help="Insist on int8, bf16 or f32.")]
+PrecisionName = Annotated[Precision | None, typer.Option("--precision", help="Insist on this precision.")]
 
 
 def recipe_file(path: Path) -> Path:

@@ -12,6 +12,7 @@ from passline_hardware.cameras.files import PICTURE_SUFFIXES
 
 from ..overlay import draw_overlay
 
+LONGEST_JPEG_SIDE = 65_000
 log = logging.getLogger(__name__)
 
 
@@ -33,12 +34,14 @@ class OverlayFolder:
 
     def add(self, inspection: Inspection) -> None:
         """A full disk costs the picture, and not the run."""
-        pixels = cv2.cvtColor(draw_overlay(self._recipe, inspection), cv2.COLOR_RGB2BGR)
         path = self._folder / f"{self._stem(inspection.part)}.jpg"
         try:
+            pixels = cv2.cvtColor(draw_overlay(self._recipe, inspection), cv2.COLOR_RGB2BGR)
+            if (shrink := LONGEST_JPEG_SIDE / max(pixels.shape)) < 1:
+                pixels = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
             path.write_bytes(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].data)
-        except OSError as error:
-            log.warning("cannot write %s: %s", path, error.strerror)
+        except Exception as error:
+            log.warning("cannot write %s: %s", path, error)
 
     def _stem(self, part: str) -> str:
         name = re.sub(r"[/\\\0]", "_", part)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from typing_extensions import Self
 
@@ -21,8 +21,11 @@ STYLES = {
 
 
 class JsonLines:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
     def add(self, inspection: Inspection) -> None:
-        print(json.dumps(inspection.as_json()), flush=True)
+        print(json.dumps(inspection.as_json()), file=self._stream, flush=True)
 
 
 def progress_bar() -> "Progress":

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +12,7 @@ import typer
 from passline import Line, SetupError, Verdict
 from passline_hardware.cameras.recordings import cameras_replaying
 
-from .options import Changes, Precision, RecipePath, RuntimeName, load_both, recipe_file
+from .options import Changes, PrecisionName, RecipePath, RuntimeName, load_both, recipe_file
 from .overlays import OverlayFolder
 from .reports import JsonLines, Table
 
@@ -20,6 +20,7 @@ REJECTED, ERRORS, INTERRUPTED = 1, 3, 130
 
 
 def run(
+    context: typer.Context,
     recipe_path: RecipePath,
     images: Annotated[Path | None, typer.Option(help="Inspect this picture, folder or video, not a camera.")] = None,
     station_path: Annotated[
@@ -31,12 +32,15 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each part.")] = False,
     fail_on_reject: Annotated[bool, typer.Option("--fail-on-reject", help="Exit with 1 if a part fails.")] = False,
     runtime: RuntimeName = None,
-    precision: Precision = None,
+    precision: PrecisionName = None,
 ) -> None:
     """Inspect parts.
 
     Exits with 0 when every part was judged, 2 for a bad call, recipe or station, and 3 if a part ended in ERROR.
     """
+    json_lines = JsonLines(sys.stdout) if as_json else None
+    if as_json:
+        context.with_resource(redirect_stdout(sys.stderr))  # whatever a plugin prints
     beside = recipe_file(recipe_path).with_name("station.yaml")
     if not images and not station_path and beside.exists():
         station_path = beside
@@ -53,7 +57,7 @@ def run(
         for model in line.engine.models:
             print(f"{model.path} runs on {model.in_use}", file=sys.stderr)
         expected = min(filter(None, [count, line.part_count]), default=None)
-        report = JsonLines() if as_json else stack.enter_context(Table(recipe, expected))
+        report = json_lines or stack.enter_context(Table(recipe, expected))
         try:
             for inspection in line.run(count):
                 verdicts[inspection.verdict] += 1
@@ -63,6 +67,9 @@ def run(
         except KeyboardInterrupt:
             if expected and verdicts.total() < expected:
                 raise typer.Exit(INTERRUPTED) from None
+        else:
+            if not verdicts:
+                raise SetupError("the camera gave no frames")
     raise typer.Exit(
         ERRORS if verdicts[Verdict.ERROR] else REJECTED if fail_on_reject and verdicts[Verdict.FAIL] else 0
     )
