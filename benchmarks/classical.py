@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from passline import Engine, load_recipe
+from passline_plugins.components import components
 from passline_tools.synthetic.discs import disc
 from timing import race
 
@@ -27,33 +28,34 @@ def judge(areas, grey):
     return len(areas) == 1 and areas.sum() / grey.size > 0.4
 
 
-def same_calls(frame):
-    """Every OpenCV call that the recipe makes, with its checks for a blank and for a plain picture."""
+def by_hand(frame):
+    """The five steps as OpenCV offers them, with none of the recipe's checks."""
+    grey = frame if frame.ndim == 2 else cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+    _, mask = cv2.threshold(grey, 0, 255, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
+    return judge(cv2.connectedComponentsWithStats(mask)[2][1:, cv2.CC_STAT_AREA], grey)
+
+
+def no_engine(frame):
+    """Exactly the library calls that the recipe makes, with no recipe, values, units or rules around them."""
     band = frame[240:248]
     band = band if band.ndim == 2 else cv2.cvtColor(band, cv2.COLOR_RGB2GRAY)
     darkest, brightest, *_ = cv2.minMaxLoc(cv2.resize(band, (80, 1), interpolation=cv2.INTER_AREA))
     grey = frame if frame.ndim == 2 else cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-    _, mask = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
-    contrast = abs(cv2.mean(grey, mask)[0] - cv2.mean(grey)[0]) / (1 - cv2.countNonZero(mask) / grey.size)
+    level, mask = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
+    dark, above = cv2.countNonZero(mask), cv2.sumElems(cv2.threshold(grey, level, 0, cv2.THRESH_TOZERO)[1])[0]
+    contrast = above / (grey.size - dark) - (cv2.sumElems(grey)[0] - above) / dark
     x, y, width, height = cv2.boundingRect(mask)
-    stats = cv2.connectedComponentsWithStats(mask[y : y + height, x : x + width])[2]
-    return brightest - darkest >= 10 and contrast >= 30 and judge(stats[1:, cv2.CC_STAT_AREA], grey)
-
-
-def usual_script(frame):
-    """What most people would write: no checks, and the whole mask labelled."""
-    grey = frame if frame.ndim == 2 else cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-    _, mask = cv2.threshold(grey, 0, 255, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
-    return judge(cv2.connectedComponentsWithStats(mask)[2][1:, cv2.CC_STAT_AREA], grey)
+    _, stats = components(mask[y : y + height, x : x + width])
+    return brightest - darkest >= 10 and contrast >= 30 and judge(stats[:, 4], grey)
 
 
 def compare(engine, title, frames):
     def passline(frame):
         return engine.inspect(frame).verdict == "PASS"
 
-    contenders = {"passline": passline, "same calls": same_calls, "usual script": usual_script}
+    contenders = {"passline": passline, "by hand": by_hand, "no engine": no_engine}
     assert len({tuple(bool(function(frame)) for frame in frames) for function in contenders.values()}) == 1
-    micros = {name: 1e6 * times.mean(1) for name, times in race(contenders, frames, rounds=300).items()}
+    micros = {name: 1e6 * times.mean(1) for name, times in race(contenders, frames * 5, rounds=60).items()}
     ours = micros.pop("passline")
     print(f"{title}: passline {np.median(ours):.0f} us a frame")
     for name, theirs in micros.items():
@@ -62,6 +64,7 @@ def compare(engine, title, frames):
 
 
 def main():
+    # Those with a large offcut fail, so the recipe has to word a reason as well.
     greys = [disc(seed, diameter=40 - seed % 2, offcut=seed % 4) for seed in range(12)]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "recipe.yaml").write_text(RECIPE)

@@ -7,10 +7,11 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 from typing_extensions import Self
 
 from ._errors import InspectionError, SetupError, describe
-from ._frames import MAX_PIXELS, Frame
+from ._frames import MAX_PIXELS, Frame, LostFrame
 from ._grid import Array
 from ._inspection import ErrorCode, Inspection, Verdict
 from ._model import Model
@@ -30,6 +31,7 @@ class Engine:
         self.recipe = recipe
         self._target = {"runtime": runtime, "precision": precision}
         self._resources: dict[str, Resource] = {}
+        self._verdict_if_good = Verdict.MEASURED if recipe.measure_only else Verdict.PASS
         self._stack = ExitStack()
         self._program: Program | None = None
 
@@ -59,41 +61,30 @@ class Engine:
             part = part or getattr(frames, "part", None) or ""
             frames = {recipe.views[0]: frames}
         results: Results = {}
-        inspection = Inspection(part, Verdict.ERROR, results=results)
         try:
-            inspection.code = ErrorCode.NO_FRAME
             for view in recipe.views:
-                results[frame_name(view)] = self._frame(frames, view)
-            inspection.code = ErrorCode.STEP_FAILED
+                results[frame_name(view)] = _usable(frames.get(view), view)
             self._program(results)
-            self._judge(inspection)
+            verdict, reason, code, warnings = self._judge(results)
         except InspectionError as error:
             log.debug("part %s", part, exc_info=True)
-            inspection.reason = str(error)
-        inspection.measurements = {name: results[name] for name in recipe.measurements if name in results}
-        inspection.ms = 1000 * (perf_counter() - start)
-        return inspection
+            code = ErrorCode.NO_FRAME if isinstance(error, LostFrame) else ErrorCode.STEP_FAILED
+            verdict, reason, warnings = Verdict.ERROR, str(error), ()
+        measurements = {name: results[name] for name in recipe.measurements if name in results}
+        return Inspection(part, verdict, reason, code, 1000 * (perf_counter() - start), measurements, warnings, results)
 
-    def _frame(self, frames: dict[str, Frame | Array], view: str) -> Frame:
-        frame = frames.get(view)
-        pixels: Any = frame.pixels if isinstance(frame, Frame) else frame
-        shape = getattr(pixels, "shape", None)
-        if shape is None:
-            raise InspectionError(f"there is no {frame_name(view)}")
-        if len(shape) < 2 or shape[2:] not in ((), (3,)) or not 0 < shape[0] * shape[1] <= MAX_PIXELS:
-            raise InspectionError(f"a frame is grey or RGB, of 1 to {MAX_PIXELS} pixels, not of shape {shape}")
-        return Frame(pixels, None, getattr(frame, "bits", None), view)
-
-    def _judge(self, inspection: Inspection) -> None:
-        recipe, results = self.recipe, inspection.results
-        missed = [(rule.code, why) for rule in recipe.require if (why := rule.objection(results[rule.name]))]
-        if missed:
-            inspection.verdict, inspection.code = Verdict.FAIL, missed[0][0]
-            inspection.reason = "; ".join(why for _, why in missed)
-            return
-        if recipe.warn:
-            inspection.warnings = tuple(why for rule in recipe.warn if (why := rule.objection(results[rule.name])))
-        inspection.verdict, inspection.code = Verdict.MEASURED if recipe.measure_only else Verdict.PASS, 0
+    def _judge(self, results: Results) -> tuple[Verdict, str, int, tuple[str, ...]]:
+        code, reasons = 0, []
+        for rule in self.recipe.require:
+            if reason := rule.objection(results[rule.name]):
+                code = code or rule.code
+                reasons.append(reason)
+        if reasons:
+            return Verdict.FAIL, "; ".join(reasons), code, ()
+        for rule in self.recipe.warn:
+            if reason := rule.objection(results[rule.name]):
+                reasons.append(reason)
+        return self._verdict_if_good, "", 0, tuple(reasons)
 
     def _bind(self, stack: ExitStack, call: Call) -> Callable[..., Any]:
         settings = {
@@ -113,3 +104,13 @@ class Engine:
                 raise SetupError(describe(error)) from error
             self._resources[key] = own
         return self._resources[key]
+
+
+def _usable(frame: Any, view: str) -> Frame:
+    pixels, bits = (frame.pixels, frame.bits) if isinstance(frame, Frame) else (frame, None)
+    if not isinstance(pixels, np.ndarray):
+        raise LostFrame(f"there is no {frame_name(view)}")
+    shape = pixels.shape
+    if len(shape) < 2 or shape[2:] not in ((), (3,)) or not 0 < shape[0] * shape[1] <= MAX_PIXELS:
+        raise LostFrame(f"a frame is grey or RGB, of 1 to {MAX_PIXELS} pixels, not of shape {shape}")
+    return Frame(pixels, None, bits, view)

@@ -36,7 +36,7 @@ class Frame:
 
     def eight_bit(self, bits: int | None = None) -> Array:
         """The pixels in 8 bits. `bits` overrides the frame's own depth."""
-        if self.pixels.dtype == np.uint8:
+        if self.pixels.dtype.type is np.uint8:
             return self.pixels
         if self.pixels.dtype != np.uint16:
             raise InspectionError(f"the picture holds {self.pixels.dtype} values. Save it with 8 or 16 bits a channel")

@@ -50,7 +50,7 @@ def _nothing(wire: Wire, labels: Sequence[str]) -> Any:
     if wire.kind.series:
         return ()
     if issubclass(kind, Quantity):
-        return kind(0, next(iter(kind.units)), pixels=0)
+        return kind(0, kind.base_unit, pixels=0)
     grid = Grid.of_frame(640, 480, Scale(0.1, "mm/px") if wire.scaled else None)
     black, labels = np.zeros((grid.height, grid.width), np.uint8), wire.labels or labels
     values = Image(black, grid), Mask(black, grid, labels), Regions((), grid, labels), True, 0, 0.0

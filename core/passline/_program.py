@@ -23,7 +23,7 @@ Bind: TypeAlias = Callable[[Call], Callable[..., Any]]
 def build_program(actions: Sequence[Action], bind: Bind, *, check: bool = True) -> Program:
     """A function that adds each step's result to a dict of frames. `bind` gives the function of a call's ports."""
     parts = [
-        _call(action, bind(action), checker(action.result.kind if check else Kind(object)))
+        _call(action, bind(action), action.result.kind if check else Kind(object))
         if isinstance(action, Call)
         else _for_each(action, build_program(action.body, bind, check=check))
         for action in actions
@@ -36,12 +36,16 @@ def build_program(actions: Sequence[Action], bind: Bind, *, check: bool = True) 
     return run
 
 
-def _call(call: Call, function: Callable[..., Any], accept: Callable[[Any], Any]) -> Program:
-    name, inputs = call.result.name, [wire.name if wire else "" for wire in call.inputs]
+def _call(call: Call, function: Callable[..., Any], kind: Kind) -> Program:
+    name, inputs, accept = call.result.name, [wire.name if wire else "" for wire in call.inputs], checker(kind)
+    # Two shortcuts, since a call is dear once a picture has been through the cache.
+    only_input = inputs[0] if len(inputs) == 1 else None
+    needs_no_check = None if kind.series or issubclass(kind.item, float | Quantity) else kind.item
 
     def run(results: Results) -> None:
         try:
-            results[name] = accept(function(*map(results.get, inputs)))
+            value = function(results.get(only_input)) if only_input else function(*map(results.get, inputs))
+            results[name] = value if type(value) is needs_no_check else accept(value)
         except (Exception, SystemExit) as error:
             raise InspectionError(f"{name}: {describe(error)}") from error
 

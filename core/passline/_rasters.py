@@ -65,7 +65,7 @@ class Image(Raster):
     __slots__ = ()
 
     def __init__(self, pixels: Array, grid: Grid) -> None:
-        if pixels.dtype != np.uint8 or pixels.shape[2:] not in ((), (3,)):
+        if pixels.dtype.type is not np.uint8 or pixels.shape[2:] not in ((), (3,)):
             raise ValueError(f"an Image is 8-bit grey or RGB, not {pixels.dtype} of shape {pixels.shape}")
         super().__init__(pixels, grid)
 
@@ -99,9 +99,10 @@ class Mask(Raster):
     __slots__ = ("labels",)
 
     def __init__(self, pixels: Array, grid: Grid, labels: Sequence[str] = FOREGROUND) -> None:
-        if pixels.ndim != 2 or pixels.dtype.kind not in "bui":
+        kind = pixels.dtype.kind
+        if pixels.ndim != 2 or kind not in "bui":
             raise ValueError(f"a Mask is one channel of bool or integers, not {pixels.dtype} of shape {pixels.shape}")
-        if pixels.dtype == bool:
+        if kind == "b":
             pixels = pixels.view(np.uint8)
         elif len(labels) == 1:
             found = pixels != 0

@@ -1,5 +1,6 @@
 """Rules: one-line comparisons, and the words for a part that misses one."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -7,63 +8,85 @@ from ._errors import SetupError, suggest
 from ._inspection import Measurement, Number
 from ._plan import UNKNOWN, Wire
 from ._scope import Scope
-from ._units import NEEDS_SCALE, Quantity, compare, split_unit
+from ._units import NEEDS_SCALE, ROUNDING, Quantity, split_unit
 
-# Each operator, with the outcomes of compare() that satisfy it.
-OPERATORS = {"<=": (-1, 0), ">=": (0, 1), "==": (0,), "!=": (-1, 1), "<": (-1,), ">": (1,)}
+# Each operator as a range around its limit: whether it is closed below, closed above, and the value belongs inside.
+OPERATORS = {
+    ">=": (True, False, True),
+    "<": (True, False, False),
+    "<=": (False, True, True),
+    ">": (False, True, False),
+    "==": (True, True, True),
+    "!=": (True, True, False),
+}
 _SPELLINGS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!="})
 _RULE = re.compile(r"(?:(?P<quantifier>every|no) )?(?P<name>[^\W\d][\w.]*) ?(?P<test>.*)")
 _TEST = re.compile(r"in (?P<low>.+?) ?\.\. ?(?P<high>.+)|(?P<operator>[<>=!]+) ?(?P<limit>.+)")
 
 
 @dataclass(frozen=True)
+class Limits:
+    """A range that a value must lie inside, or outside."""
+
+    low: float
+    high: float
+    inside: bool
+    unit: str = ""
+    digits: int = 3
+    """How many digits the limits were written with, and so the fewest to show a value with."""
+
+    @staticmethod
+    def between(low: float, high: float, inside: bool, unit: str) -> "Limits":
+        digits = max(3, *(len(f"{end:.12g}".replace(".", "").strip("-0")) for end in (low, high)))
+        return Limits(low - ROUNDING * abs(low), high + ROUNDING * abs(high), inside, unit, digits)
+
+    def admit(self, number: Number) -> bool:
+        value = number.to(self.unit) if isinstance(number, Quantity) else number
+        return (self.low <= value <= self.high) == self.inside
+
+    def show(self, number: Number) -> str:
+        """The number in the limits' unit, with digits enough that it is seen on its own side of them."""
+        if isinstance(number, int):
+            return str(number).lower()
+        value = number.to(self.unit) if isinstance(number, Quantity) else number
+        within = self.low <= value <= self.high
+        for digits in range(self.digits, 18):
+            text = f"{value:.{digits}g}"
+            if "e+" not in text and (self.low <= float(text) <= self.high) == within:
+                break
+        return f"{text} {self.unit}".rstrip()
+
+
+_TRUE = Limits(0, 0, inside=False)
+
+
+@dataclass(frozen=True)
 class Rule:
-    """A test of one measurement. With no `limits`, the measurement must be true."""
+    """A test of one measurement."""
 
     text: str
     code: int
     name: str
     quantifier: str | None
     test: str
-    limits: tuple[tuple[str, float], ...]
-    unit: str
+    limits: Limits
 
     def objection(self, measurement: Measurement) -> str | None:
         """Why the measurement misses this rule, or None if the rule holds."""
-        needs = f", needs {self.test}" if self.test else ""
         if not isinstance(measurement, tuple):
-            return None if self._holds(measurement) else f"{self.name} is {self._show(measurement)}{needs}"
+            return None if self.limits.admit(measurement) else self._explain(measurement)
         wanted = self.quantifier == "every"
         if wanted and not measurement:
             return f"no {self.name} was measured, needs {self.text}"
-        misses = [number for number in measurement if self._holds(number) != wanted]
+        misses = [number for number in measurement if self.limits.admit(number) != wanted]
         if not misses:
             return None
         among = f" ({len(misses)} of {len(measurement)} miss)" if len(measurement) > 1 else ""
-        return f"{self.name} is {self._show(misses[0])}{needs if wanted else f', needs {self.text}'}{among}"
+        return self._explain(misses[0]) + among
 
-    def _magnitude(self, number: Number) -> float:
-        return number.to(self.unit) if isinstance(number, Quantity) else number
-
-    def _holds(self, number: Number) -> bool:
-        value = self._magnitude(number)
-        for operator, limit in self.limits:
-            if compare(value, limit) not in OPERATORS[operator]:
-                return False
-        return bool(self.limits or value)
-
-    def _show(self, number: Number) -> str:
-        """Three digits or as many as the limit has, and more if it takes more to tell the two apart."""
-        if isinstance(number, int):
-            return str(number).lower()
-        value = self._magnitude(number)
-        written = (f"{limit:.12g}".replace(".", "").strip("-0") for _, limit in self.limits)
-        digits = max(3, len(f"{abs(value):.0f}"), *map(len, written))
-        while digits < 12 and any(
-            compare(float(f"{value:.{digits}g}"), limit) != compare(value, limit) for _, limit in self.limits
-        ):
-            digits += 1
-        return f"{value:.{digits}g} {self.unit}".strip()
+    def _explain(self, number: Number) -> str:
+        needed = self.text if self.quantifier == "no" else self.test
+        return f"{self.name} is {self.limits.show(number)}{needed and ', needs '}{needed}"
 
 
 def parse_rule(text: str, code: int, scope: Scope) -> Rule | None:
@@ -77,10 +100,10 @@ def parse_rule(text: str, code: int, scope: Scope) -> Rule | None:
         return None
     _check_shape(wire, match["quantifier"], match["test"])
     try:
-        limits, unit = _parse_test(match["test"], wire) if match["test"] else ((), "")
+        limits = _parse_test(match["test"], wire) if match["test"] else _TRUE
     except ValueError as error:
         raise SetupError(f"{match['name']}: {error}") from None
-    return Rule(text, code, wire.name, match["quantifier"], match["test"], limits, unit)
+    return Rule(text, code, wire.name, match["quantifier"], match["test"], limits)
 
 
 def _check_shape(wire: Wire, quantifier: str | None, test: str) -> None:
@@ -96,7 +119,7 @@ def _check_shape(wire: Wire, quantifier: str | None, test: str) -> None:
         raise SetupError(f"'{wire.name}' is a number. Compare it with a limit")
 
 
-def _parse_test(test: str, wire: Wire) -> tuple[tuple[tuple[str, float], ...], str]:
+def _parse_test(test: str, wire: Wire) -> Limits:
     match = _TEST.fullmatch(test)
     assert match
     if operator := match["operator"]:
@@ -104,14 +127,15 @@ def _parse_test(test: str, wire: Wire) -> tuple[tuple[tuple[str, float], ...], s
             hint = suggest({"=>": ">=", "=<": "<=", "<>": "!="}.get(operator, operator * 2), OPERATORS)
             raise ValueError(f"'{operator}' is not a comparison. {hint}")
         limit, unit = _parse_limit(match["limit"], wire)
-        return ((operator, limit),), unit
+        below, above, inside = OPERATORS[operator]
+        return Limits.between(limit if below else -math.inf, limit if above else math.inf, inside, unit)
     high, unit = _parse_limit(match["high"], wire)
     low, low_unit = split_unit(match["low"])
     if low_unit not in ("", unit):
         raise ValueError("write both ends of a range in the same unit")
     if low > high:
         raise ValueError("write the lower end of a range first")
-    return ((">=", low), ("<=", high)), unit
+    return Limits.between(low, high, True, unit)
 
 
 def _parse_limit(text: str, wire: Wire) -> tuple[float, str]:

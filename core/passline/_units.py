@@ -12,6 +12,8 @@ from typing_extensions import Self
 from ._errors import InspectionError
 
 NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
+ROUNDING = 1e-9
+"""A relative difference below this is none: 80 px2 at 0.1 mm/px are exactly 0.8 mm2."""
 NEEDS_SCALE = "millimetres need a scale, such as `capture: {scale: 0.1 mm/px}`"
 _SPELLINGS = str.maketrans({"²": "2", "^": None, "\u00b5": "u", "\u03bc": "u", " ": None})
 
@@ -26,13 +28,6 @@ def split_unit(text: str) -> tuple[float, str]:
     return float(match[1]), match[2].translate(_SPELLINGS).lower()
 
 
-def compare(left: float, right: float) -> int:
-    """-1, 0 or 1. Rounding error is no difference: 80 px2 at 0.1 mm/px are exactly 0.8 mm2."""
-    if math.isnan(left - right):
-        raise InspectionError(f"cannot compare {left} with {right}")
-    return 0 if math.isclose(left, right) else 1 if left > right else -1
-
-
 @total_ordering
 class Quantity:
     """A number with a unit. One that was measured on a scaled picture knows its size in pixels as well."""
@@ -40,23 +35,28 @@ class Quantity:
     __slots__ = ("pixels", "unit", "value")
 
     units: ClassVar[dict[str, float]]
-    """Each unit's size in the first, in which values are kept."""
+    """Each unit's size in the first."""
+    base_unit: ClassVar[str]
+    """The first unit, in which values are kept."""
     pixel_unit: ClassVar[str | None] = None
     example: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        cls.base_unit = next(iter(cls.units))
 
     def __init__(self, value: float, unit: str, pixels: float | None = None) -> None:
         if unit == self.pixel_unit:
             pixels = value
-        elif unit in self.units:
-            value, unit = value * self.units[unit], next(iter(self.units))
-        else:
-            raise ValueError(self._explain(value, unit))
+        elif unit != self.base_unit:
+            if unit not in self.units:
+                raise ValueError(self._explain(value, unit))
+            value, unit = value * self.units[unit], self.base_unit
         self.value, self.unit, self.pixels = float(value), unit, pixels
 
     @classmethod
     def _explain(cls, value: float, unit: str) -> str:
         if not unit:
-            return f"{value:g} needs a unit, as in '{value:g} {next(iter(cls.units))}'"
+            return f"{value:g} needs a unit, as in '{value:g} {cls.base_unit}'"
         known = ", ".join(filter(None, [*cls.units, cls.pixel_unit]))
         return f"'{unit}' is not a unit of {cls.__name__.lower()}. Choose from: {known}"
 
@@ -87,13 +87,18 @@ class Quantity:
     def _shared_unit(self, other: "Quantity") -> str:
         if type(other) is not type(self):
             raise TypeError(f"{self} and {other} are different kinds of quantity")
-        if self.unit != other.unit and (self.needs_scale or other.needs_scale):
+        if self.unit == other.unit:
+            return self.unit
+        if self.needs_scale or other.needs_scale:
             raise InspectionError(NEEDS_SCALE)
         return other.unit if other.unit == self.pixel_unit else self.unit
 
     def _compare(self, other: "Quantity") -> int:
         unit = self._shared_unit(other)
-        return compare(self.to(unit), other.to(unit))
+        left, right = self.to(unit), other.to(unit)
+        if math.isnan(left - right):
+            raise InspectionError(f"cannot compare {self} with {other}")
+        return 0 if math.isclose(left, right, rel_tol=ROUNDING) else 1 if left > right else -1
 
     def __eq__(self, other: object) -> bool:
         return self._compare(other) == 0 if isinstance(other, type(self)) else NotImplemented
@@ -128,6 +133,8 @@ class Quantity:
 
     def ratio_to(self, whole: Self) -> "Ratio":
         """This quantity as a share of another of its kind."""
+        if self.unit == whole.unit:
+            return Ratio(100 * self.value / whole.value, "%")
         unit = self._shared_unit(whole)
         return Ratio(100 * self.to(unit) / whole.to(unit), "%")
 

@@ -28,29 +28,25 @@ def capture(
     `bits` says how many bits of a 16-bit picture are in use, where the camera does not.
     """
     image = Image.of(camera, scale, bits)
-    if not allow_blank:
-        _refuse_blank(image.pixels, deep=image.pixels.dtype != camera.pixels.dtype)
+    if not allow_blank and (fault := _emptiness(image.pixels)):
+        hint = " If it uses few of its 16 bits, state `bits`." if camera.pixels.itemsize > 1 else ""
+        raise InspectionError(fault + hint)
     return image
 
 
-def _refuse_blank(pixels: Array, deep: bool) -> None:
+def _emptiness(pixels: Array) -> str | None:
     height, width = pixels.shape[:2]
-    block = max(1, min(BLOCK, height // BLOCK, width // BLOCK))
-    middle = height // block // 2 * block
-    # One row of blocks nearly always shows that there is something to see, at a fiftieth of the cost.
-    for part in (pixels[middle : middle + block], pixels):
-        blocks = _block_means(part, block)
-        darkest, brightest, *_ = cv2.minMaxLoc(blocks)
-        if brightest - darkest >= LEAST_CONTRAST and brightest > UNLIT and darkest < WASHED_OUT:
-            return
+    block = BLOCK if height >= 64 and width >= 64 else max(1, min(height, width) // BLOCK)
+    rows, columns = height // block, width // block
+    # The middle row of blocks nearly always shows that there is something to see, at a fiftieth of the cost.
+    for first, count in (rows // 2, 1), (0, rows):
+        part = pixels[first * block : (first + count) * block, : columns * block]
+        grey = part if part.ndim == 2 else cv2.cvtColor(part, cv2.COLOR_RGB2GRAY)
+        blocks = cv2.resize(grey, (columns, count), interpolation=cv2.INTER_AREA)
+        darkest, brightest, _, _ = cv2.minMaxLoc(blocks)
+        blank = brightest - darkest < LEAST_CONTRAST or brightest <= UNLIT
+        if not blank and darkest < WASHED_OUT:
+            return None
     if darkest >= WASHED_OUT and blocks.mean() >= 250:
-        raise InspectionError("the picture is saturated. Lower the exposure")
-    if brightest - darkest < LEAST_CONTRAST or brightest <= UNLIT:
-        hint = " If it uses few of its 16 bits, state `bits`" if deep else ""
-        raise InspectionError(f"the picture is blank. Check the light, the lens and the exposure.{hint}")
-
-
-def _block_means(pixels: Array, block: int) -> Array:
-    grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    rows, columns = grey.shape[0] // block, grey.shape[1] // block
-    return cv2.resize(grey[: rows * block, : columns * block], (columns, rows), interpolation=cv2.INTER_AREA)
+        return "the picture is saturated. Lower the exposure."
+    return "the picture is blank. Check the light, the lens and the exposure." if blank else None

@@ -27,13 +27,23 @@ def threshold(
 
     inspected = grey if inside is None else grey[inside][None]
     otsu, found = cv2.threshold(inspected, 0, 1, side | cv2.THRESH_OTSU)
-    mean, rest = cv2.mean(inspected)[0], 1 - cv2.countNonZero(found) / inspected.size
-    if not 0 < rest < 1 or abs(cv2.mean(inspected, found)[0] - mean) < min_contrast * rest:
+    if _contrast(inspected, otsu, found, keep) < min_contrast:
         # Otsu's method has split the noise or the shading, and so overlooks a defect that is stark but small.
-        found = _standing_out(grey if inside is None else np.where(inside, grey, np.uint8(mean)), keep, min_contrast)
+        plain = grey if inside is None else np.where(inside, grey, np.uint8(inspected.mean()))
+        found = _standing_out(plain, keep, min_contrast)
     elif inside is not None:
         found = cv2.threshold(grey, otsu, 1, side)[1]
     return Mask(found.view(bool), image.grid)
+
+
+def _contrast(grey: Array, level: float, found: Array, keep: str) -> float:
+    """The difference between the means above and below `level`, or -1 if one side is empty."""
+    kept = cv2.countNonZero(found)
+    bright = grey.size - kept if keep == "dark" else kept
+    if not 0 < bright < grey.size:
+        return -1
+    above = cv2.sumElems(cv2.threshold(grey, level, 0, cv2.THRESH_TOZERO)[1])[0]  # six times as fast as a masked mean
+    return above / bright - (cv2.sumElems(grey)[0] - above) / (grey.size - bright)
 
 
 def _standing_out(grey: Array, keep: str, contrast: int) -> Array:

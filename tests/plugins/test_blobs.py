@@ -52,6 +52,13 @@ def test_merging_agrees_with_brute_force(seed, within):
     assert groups(within) <= len(blobs(mask, merge_within=px(within))) <= groups(within - 0.5)
 
 
+@given(st.integers(0, 2**32), st.floats(0.01, 0.9))
+def test_boxes_and_sizes_are_those_of_opencv(seed, density):
+    pixels = (np.random.default_rng(seed).random((25, 31)) < density).view(np.uint8)
+    found = [[*region.box, region.area.value] for region in testing.regions(pixels)]
+    assert sorted(found) == sorted(cv2.connectedComponentsWithStats(pixels)[2][1:].tolist())
+
+
 def test_too_many_regions_are_refused():
     pixels = np.zeros((700, 700))
     pixels[::2, ::2] = 1

@@ -39,7 +39,7 @@ def _draw_view(frame: Frame, found: list[Mask | Regions]) -> Array:
     except InspectionError:  # the banner says what is wrong with this frame
         return np.zeros((1, 1, 3), np.uint8)
     canvas, grid = image.rgb.copy(), image.grid
-    line = max(1, round(math.sqrt(grid.width * grid.height) / 500))
+    line = max(1, round(math.sqrt(grid.width * grid.height) / 450))
     own = [finding for finding in found if finding.grid.view == frame.view]
     colours = list(dict.fromkeys(label for finding in own for label in finding.labels))
     for finding in own:
@@ -54,15 +54,15 @@ def _draw_view(frame: Frame, found: list[Mask | Regions]) -> Array:
     return canvas
 
 
-def _outline(canvas: Array, pixels: Array, colour: tuple[int, ...], line: int) -> list[Array]:
-    outlines = list(cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0])
+def _outline(canvas: Array, pixels: Array, colour: tuple[int, ...], line: int) -> None:
+    outlines = cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.polylines(canvas, outlines, True, colour, line, cv2.LINE_AA)
-    return outlines
 
 
 def _mark(canvas: Array, pixels: Array, colour: tuple[int, ...], line: int, label: str) -> None:
     cv2.copyTo(cv2.transform(canvas, np.column_stack([0.8 * np.eye(3), 0.2 * np.array(colour)])), pixels, canvas)
-    outlines = _outline(canvas, pixels, colour, line)
+    _outline(canvas, pixels, colour, line)
+    outlines = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     for outline in outlines if len(outlines) <= 30 else ():
         x, y, width, height = cv2.boundingRect(outline)
         if max(width, height) < 12 * line:  # a ring, or nobody would see it
