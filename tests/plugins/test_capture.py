@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from passline import Frame, InspectionError
+from passline import Frame, InspectionError, read_frame
 from passline_plugins.capture import capture
 from support import picture
 
@@ -38,3 +38,13 @@ def test_a_picture_of_nothing_is_refused_unless_allowed(pixels, word):
 @pytest.mark.parametrize("ground", [60, 200, 255])
 def test_one_small_part_is_something_to_see(ground):
     assert capture(Frame(picture((603, 11, 12), size=SIZE, ground=ground))).grid.width == 640
+
+
+def test_real_files_are_inspected_unless_they_show_nothing(data):
+    dark_noise, one_colour = "12in16bit.tif", "multipage.tiff"
+    for file in (data / "image-formats/modes").iterdir():
+        if file.name in (dark_noise, one_colour):
+            with pytest.raises(InspectionError, match="blank"):
+                capture(read_frame(file))
+        else:
+            assert capture(read_frame(file)).pixels.std() > 1

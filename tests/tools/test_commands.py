@@ -35,6 +35,7 @@ def test_new_overwrites_nothing():
 def test_a_terminal_gets_colour_a_bar_and_a_summary():
     screen, terminal = pty.openpty()
     with subprocess.Popen([INSPECT, "run", DISC], stdout=terminal, env=os.environ | {"TERM": "xterm", "NO_COLOR": ""}):
+        os.close(terminal)  # so that reading fails, and does not hang, if the command dies
         shown = ""
         while "ms a part" not in shown:
             shown += os.read(screen, 65536).decode(errors="replace")
