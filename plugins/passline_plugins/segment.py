@@ -14,7 +14,7 @@ from .tiling import tiles
 
 def _probability(confidence: Ratio) -> Ratio:
     if not 0 < confidence.to("%") < 100:
-        raise ValueError("must lie between 0 % and 100 %")
+        raise ValueError(f"{confidence} does not lie between 0 % and 100 %")
     return confidence
 
 
@@ -26,8 +26,7 @@ def segment(
 
     A pixel is a defect if that is more probable than `confidence`, which defaults to the model's threshold.
     """
-    threshold = None if confidence is None else confidence.to("%") / 100
-    return Mask(predict(model, image.rgb, threshold).classes, image.grid, model.info.classes[1:])
+    return Mask(predict(model, image.rgb, confidence).classes, image.grid, model.info.classes[1:])
 
 
 class Prediction(NamedTuple):
@@ -37,10 +36,10 @@ class Prediction(NamedTuple):
     score: float
 
 
-def predict(model: Model, pixels: Array, threshold: float | None = None) -> Prediction:
+def predict(model: Model, pixels: Array, confidence: Ratio | None = None) -> Prediction:
     """Run an open model over RGB pixels of any size."""
     info, (height, width) = model.info, pixels.shape[:2]
-    threshold = info.threshold if threshold is None else threshold
+    threshold = info.threshold if confidence is None else _probability(confidence).to("%") / 100
     least_odds, highest_odds = math.log(threshold / (1 - threshold)), -math.inf
     classes = np.zeros((height, width), np.uint8)
     for seen, kept in tiles(width, height, side=info.tile, stride=info.stride, context=info.context):

@@ -43,6 +43,12 @@ def test_confidence_moves_the_decision():
         assert segment(faint, model=model, confidence=percent(25)).area.value == 64
 
 
+@pytest.mark.parametrize("confidence", [0, 100, float("nan")])
+def test_a_direct_call_refuses_a_confidence_that_is_no_probability(confidence):
+    with Model(path=colour_model()).open() as model, pytest.raises(ValueError, match="between 0 % and 100 %"):
+        segment(testing.image(np.zeros((8, 8))), model=model, confidence=percent(confidence))
+
+
 def test_the_shipped_network_has_no_seams():
     shutil.copytree(BALL_SCREW / "model", "small")
     description = Model(path="small").path / "model.yaml"
