@@ -20,11 +20,29 @@ from ._schema import recipe_schema, station_schema
 from ._settings import Label, Settings
 from ._station import Station, load_station
 from ._step import Step, step
-from ._units import Angle, Area, Duration, Length, Positive, Quantity, Ratio, Scale, deg, mm, mm2, ms, percent, px, px2
+from ._units import (
+    ROUNDING,
+    Angle,
+    Area,
+    Duration,
+    Length,
+    Positive,
+    Quantity,
+    Ratio,
+    Scale,
+    deg,
+    mm,
+    mm2,
+    ms,
+    percent,
+    px,
+    px2,
+)
 
 __all__ = [
     "PLC_BLOCK",
     "PUBLISHED_AT",
+    "ROUNDING",
     "VISION_BLOCK",
     "Action",
     "Angle",

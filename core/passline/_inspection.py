@@ -47,6 +47,11 @@ class Inspection:
     results: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """What each step gave, pictures included, as far as the steps got."""
 
+    @property
+    def remark(self) -> str:
+        """What to show people beside the verdict: the reason, or why a part is marginal."""
+        return self.reason or "; ".join(f"marginal: {warning}" for warning in self.warnings)
+
     def as_json(self) -> dict[str, Any]:
         """The line that `inspect run --json` prints."""
         line = {

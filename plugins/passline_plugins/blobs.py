@@ -5,7 +5,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from passline import Area, Array, Box, Grid, InspectionError, Length, Mask, Region, Regions, step
+from passline import ROUNDING, Area, Array, Box, Grid, InspectionError, Length, Mask, Region, Regions, step
 
 from .components import components
 from .grouping import merge_close
@@ -44,7 +44,7 @@ def _connected(pixels: Array, grid: Grid, label: str, min_area: Area | None) -> 
     else:
         areas = counts if pixel_area is None else counts * pixel_area
     # Rounding must not drop a region of exactly the least area.
-    least, unit = (min_area.value * (1 - 1e-9), min_area.unit) if min_area else (0, "px2")
+    least, unit = (min_area.value * (1 - ROUNDING), min_area.unit) if min_area else (0, "px2")
     kept = ((counts if unit == "px2" else areas) >= least).nonzero()[0].tolist()
     if len(kept) > MAX_REGIONS:
         raise InspectionError(f"found {len(kept)} regions, and the limit is {MAX_REGIONS}. Raise min_area")

@@ -36,7 +36,7 @@ def capture(
 
 def _emptiness(pixels: Array) -> str | None:
     height, width = pixels.shape[:2]
-    block = BLOCK if height >= 128 and width >= 128 else max(1, min(height, width) // 16)
+    block = max(1, min(BLOCK, height // 16, width // 16))
     rows, columns = height // block, width // block
     # The middle row of blocks nearly always shows that there is something to see, at a fiftieth of the cost.
     for first, count in (rows // 2, 1), (0, rows):

@@ -6,7 +6,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from passline import Array, Box, Length, Region
+from passline import ROUNDING, Array, Box, Length, Region
 
 _NEIGHBOURS = ((np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1], np.s_[1:]))
 
@@ -51,7 +51,7 @@ def _close_pairs(regions: Sequence[Region], within: Length) -> Array:
     span = places[second] - places[first]
     to_edge = 0.5 * span / np.linalg.norm(span, axis=1, keepdims=True)
     gaps = grid.measure(places[second] - to_edge, within.unit) - grid.measure(places[first] + to_edge, within.unit)
-    close = np.linalg.norm(gaps, axis=1) <= within.value * (1 + 1e-9)
+    close = np.linalg.norm(gaps, axis=1) <= within.value * (1 + ROUNDING)
     return np.unique(np.column_stack([owner[first[close]], owner[second[close]]]), axis=0)
 
 

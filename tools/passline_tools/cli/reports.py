@@ -71,8 +71,7 @@ class Table:
         self._total_ms += inspection.ms
 
         cells = {name: _show(value) for name, value in inspection.measurements.items()}
-        why = inspection.reason or "; ".join(f"marginal: {warning}" for warning in inspection.warnings)
-        rest = f"{self._columns(part, f'{inspection.ms:.1f}', cells)}  {_printable(why)}".rstrip()
+        rest = f"{self._columns(part, f'{inspection.ms:.1f}', cells)}  {_printable(inspection.remark)}".rstrip()
         console.print(Text.assemble((f"{inspection.verdict.value:9}", STYLES[inspection.verdict]), rest))
         self._progress.update(self._task, advance=1, description=self._tally())
 
