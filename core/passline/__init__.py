@@ -1,25 +1,42 @@
 """Passline's public API: values, steps, devices, recipes and the engine that runs them."""
 
+from ._claims import InUse, claim, connect
+from ._conveying import Conveying
 from ._engine import Engine
-from ._errors import InspectionError, SetupError
+from ._errors import InspectionError, SetupError, describe
 from ._frames import Frame, LostFrame, read_frame
 from ._grid import Array, Box, Grid
+from ._handshake import Handshake, Part
 from ._inspection import ErrorCode, Inspection, Measurement, Verdict
 from ._line import Line
 from ._model import Model, ModelInfo
-from ._plan import Action, Call, ForEach
+from ._plan import Action, Call, ForEach, Shot
 from ._plugins import catalogue, find, hook
 from ._publish import Publisher
 from ._rasters import Image, Mask
 from ._recipe import Recipe, load_recipe
 from ._regions import Region, Regions
-from ._registers import PLC_BLOCK, PUBLISHED_AT, VISION_BLOCK, Outcome
-from ._resources import Camera, Device, Plc, Resource
+from ._registers import (
+    MAGIC,
+    MAX_ID,
+    PLC_BLOCK,
+    PUBLISHED_AT,
+    VISION_BLOCK,
+    Fault,
+    Outcome,
+    PlcBlock,
+    State,
+    VisionHead,
+    next_id,
+)
+from ._resources import Belt, Camera, Device, Input, Io, Light, Output, Plc, Resource, Time, Wired
 from ._runtime import Precision, Runtime
 from ._schema import recipe_schema, station_schema
 from ._settings import Label, Settings
-from ._station import Station, load_station
+from ._station import Station
+from ._station_file import load_station
 from ._step import Step, step
+from ._tracked import Tracked
 from ._units import (
     ROUNDING,
     Angle,
@@ -38,8 +55,11 @@ from ._units import (
     px,
     px2,
 )
+from ._views import Views
 
 __all__ = [
+    "MAGIC",
+    "MAX_ID",
     "PLC_BLOCK",
     "PUBLISHED_AT",
     "ROUNDING",
@@ -48,21 +68,29 @@ __all__ = [
     "Angle",
     "Area",
     "Array",
+    "Belt",
     "Box",
     "Call",
     "Camera",
+    "Conveying",
     "Device",
     "Duration",
     "Engine",
     "ErrorCode",
+    "Fault",
     "ForEach",
     "Frame",
     "Grid",
+    "Handshake",
     "Image",
+    "InUse",
+    "Input",
     "Inspection",
     "InspectionError",
+    "Io",
     "Label",
     "Length",
+    "Light",
     "Line",
     "LostFrame",
     "Mask",
@@ -70,7 +98,10 @@ __all__ = [
     "Model",
     "ModelInfo",
     "Outcome",
+    "Output",
+    "Part",
     "Plc",
+    "PlcBlock",
     "Positive",
     "Precision",
     "Publisher",
@@ -84,11 +115,21 @@ __all__ = [
     "Scale",
     "Settings",
     "SetupError",
+    "Shot",
+    "State",
     "Station",
     "Step",
+    "Time",
+    "Tracked",
     "Verdict",
+    "Views",
+    "VisionHead",
+    "Wired",
     "catalogue",
+    "claim",
+    "connect",
     "deg",
+    "describe",
     "find",
     "hook",
     "load_recipe",
@@ -96,6 +137,7 @@ __all__ = [
     "mm",
     "mm2",
     "ms",
+    "next_id",
     "percent",
     "px",
     "px2",

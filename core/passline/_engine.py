@@ -28,7 +28,7 @@ class Engine:
     """Runs a recipe's analysis, one part at a time. Entering it opens the recipe's models."""
 
     def __init__(self, recipe: Recipe, *, runtime: str = "auto", precision: str = "auto") -> None:
-        self.recipe = recipe
+        self.recipe, self._views = recipe, recipe.views
         self._target = {"runtime": runtime, "precision": precision}
         self._resources: dict[str, Resource] = {}
         self._verdict_if_good = Verdict.MEASURED if recipe.measure_only else Verdict.PASS
@@ -52,6 +52,11 @@ class Engine:
         """The open models, which tell the runtime and precision in use."""
         return [resource for resource in self._resources.values() if isinstance(resource, Model)]
 
+    @property
+    def in_use(self) -> list[str]:
+        """For people: what runs each model."""
+        return [f"{model.path} runs on {model.in_use}" for model in self.models]
+
     def inspect(self, frames: Frame | Array | dict[str, Frame | Array], part: str = "") -> Inspection:
         """Judge one part from its frame, or its frame for each camera. No fault of a part or a step raises."""
         start, recipe = perf_counter(), self.recipe
@@ -59,11 +64,10 @@ class Engine:
             raise SetupError("open the engine first: `with Engine(recipe) as engine:`")
         if not isinstance(frames, dict):
             part = part or getattr(frames, "part", None) or ""
-            frames = {recipe.views[0]: frames}
+            frames = {self._views[0]: frames}
         results: Results = {}
         try:
-            for view in recipe.views:
-                results[frame_name(view)] = _usable(frames.get(view), view)
+            results = recipe.place({view: _usable(frames.get(view), view) for view in self._views})
             self._program(results)
             verdict, reason, code, warnings = self._judge(results)
         except InspectionError as error:
@@ -107,10 +111,10 @@ class Engine:
 
 
 def _usable(frame: Any, view: str) -> Frame:
-    pixels, bits = (frame.pixels, frame.bits) if isinstance(frame, Frame) else (frame, None)
-    if not isinstance(pixels, np.ndarray):
+    usable = frame if isinstance(frame, Frame) else Frame(frame)
+    if not isinstance(usable.pixels, np.ndarray):
         raise LostFrame(f"there is no {frame_name(view)}")
-    shape = pixels.shape
+    shape = usable.pixels.shape
     if len(shape) < 2 or shape[2:] not in ((), (3,)) or not 0 < shape[0] * shape[1] <= MAX_PIXELS:
         raise LostFrame(f"a frame is grey or RGB, of 1 to {MAX_PIXELS} pixels, not of shape {shape}")
-    return Frame(pixels, None, bits, view)
+    return usable

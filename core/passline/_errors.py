@@ -21,7 +21,8 @@ class InspectionError(Exception):
 
 def describe(error: BaseException) -> str:
     """Our own errors are written for people; any other needs its type to make sense."""
-    return str(error) if isinstance(error, InspectionError | SetupError) else f"{type(error).__name__}: {error}"
+    ours = isinstance(error, InspectionError | SetupError) or type(error) is ConnectionError
+    return str(error) if ours else f"{type(error).__name__}: {error}"
 
 
 def closest(word: str, choices: Iterable[str]) -> str | None:

@@ -27,6 +27,8 @@ class Frame:
     """How many bits of 16-bit pixels are in use, where the camera knows."""
     view: str = ""
     """The recipe's name for the camera. The engine fills it in."""
+    light: str = ""
+    """The light that was on, for a frame of `strobe`. The engine fills it in."""
 
     def depth(self) -> int:
         """The bits in use. A file does not say, and many cameras save 12 bits in 16 without scaling them."""

@@ -29,6 +29,22 @@ class ErrorCode(IntEnum):
     NO_FRAME = 30001
     STEP_FAILED = 30002
     TOO_LATE = 30003
+    WORKER_LOST = 30004
+    MISSED = 30005
+    ABANDONED = 30006
+    TOO_CLOSE = 30007
+
+    @property
+    def meaning(self) -> str:
+        return (
+            "no usable frame",
+            "a step failed, or the picture was blank",
+            "the deadline passed",
+            "the process that had the part hung or died",
+            "the part was out of view before its pictures were complete",
+            "the part was given up for a fault, a lost link or a stop",
+            "the part was too close to another on the conveyor",
+        )[self - ErrorCode.NO_FRAME]
 
 
 @dataclass(slots=True)
@@ -45,7 +61,13 @@ class Inspection:
     warnings: tuple[str, ...] = ()
     """The `warn` rules that a marginal part missed."""
     results: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    """What each step gave, pictures included, as far as the steps got."""
+    """What each step gave, pictures included, as far as the steps got. Behind a link: frames, masks and regions."""
+    id: int = 0
+    """Behind a link: the part's ID there."""
+    recipe: int = 0
+    """The number by which the PLC picked the recipe."""
+    acknowledged: bool | None = None
+    """Whether a tracking PLC read the verdict, or the conveyor's diverter opened for the part."""
 
     @property
     def remark(self) -> str:
@@ -54,14 +76,16 @@ class Inspection:
 
     def as_json(self) -> dict[str, Any]:
         """The line that `inspect run --json` prints."""
-        line = {
+        line: dict[str, Any] = {
             "part": self.part,
             "verdict": self.verdict.value,
             "reason": self.reason,
             "ms": round(self.ms, 2),
             "measurements": {name: _as_json(value) for name, value in self.measurements.items()},
         }
-        return line | {"warnings": list(self.warnings)} if self.warnings else line
+        extras = {"warnings": list(self.warnings), "id": self.id, "recipe": self.recipe}
+        line |= {key: value for key, value in extras.items() if value}
+        return line if self.acknowledged is None else line | {"acknowledged": self.acknowledged}
 
 
 def magnitude(number: Number) -> float:

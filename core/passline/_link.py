@@ -1,77 +1,181 @@
-"""The PLC link. It has a process to itself, so that no step can hold up the beat or a missed deadline."""
+"""The link's process: it joins the handshake to the PLC and the pipeline, and does nothing that could block."""
 
-import multiprocessing
-import signal
+import logging
+import math
+import os
+import select
 import time
-from contextlib import ExitStack, suppress
-from multiprocessing.connection import Connection
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 
-from typing_extensions import Self
-
-from ._errors import SetupError, describe
+from ._channel import Channel
+from ._claims import by_bus
+from ._conveying import Conveying
+from ._errors import SetupError
+from ._handshake import Handshake, Part
+from ._journal import Journal
+from ._orders import Orders
+from ._outbox import Outbox
+from ._pipeline import Pipeline
+from ._ports import Port
 from ._publish import Publisher
-from ._resources import Plc
+from ._registers import Fault, next_id
+from ._resources import Belt
+from ._tracked import Tracked
 
 BEAT = 0.02
 FAREWELL = 0.6
 """Seconds of beats without a result before the link closes: longer than a PLC's usual 500 ms timeout."""
-PATIENCE = 20.0
+DRAIN = 1.0
+"""Seconds that a stop leaves for the parts in work."""
+
+
+def serve(main: Channel, orders: Orders, taken: Mapping[int, int], first: bool) -> None:
+    """On the `first` start, what cannot be opened ends the run. Later, it is a fault that may pass."""
+    outbox = Outbox(main)
+    logging.basicConfig(handlers=[outbox], format="%(message)s", level=logging.WARNING, force=True)
+    for package in ("passline", "passline_hardware"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    link = Link(main, outbox, orders, taken, first)
+    try:
+        link.run()
+    finally:
+        link.close()
+    outbox.drain()
 
 
 class Link:
-    """The station's end. Entering starts the process, and `wait_until_open` tells whether the PLC can reach it."""
+    def __init__(self, main: Channel, outbox: Outbox, orders: Orders, taken: Mapping[int, int], first: bool) -> None:
+        assert orders.station.link
+        self._main, self._outbox, self._orders, self._settings = main, outbox, orders, orders.station.link
+        self._journal = Journal(orders.station)
+        self._handshake = self._choose_handshake()
+        self._events: deque[Callable[[float], None]] = deque()
+        self._alarm, self._ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        hear = None if self._settings.mode == "publish" else self._heard
+        devices = [orders.station.devices[self._settings.device], *orders.lights.values()]
+        self._ports = [Port(bus, on_it, hear) for bus, on_it in by_bus(devices)]
+        self._pipeline = Pipeline(orders, self._handshake, self._switch, taken)
+        self._settled: deque[Part] = deque()
+        self._opening, self._first = True, first
+        self._going = self._stopping = self._orphaned = False
+        self._beat, self._beat_at, self._said = 0, 0.0, list[int]()
+        self._end_at = math.inf
 
-    def __init__(self, plc: Plc, publisher: Publisher) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, self._far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(plc, publisher, self._far_end), daemon=True)
+    def run(self) -> None:
+        while (now := time.monotonic()) < self._end_at:
+            self._step(now)
+            self._wait(now)
 
-    def __enter__(self) -> Self:
-        self._process.start()
-        self._far_end.close()
-        return self
+    def close(self) -> None:
+        self._handshake.stop(now := time.monotonic())
+        while time.monotonic() < now + FAREWELL * (not self._opening):
+            self._say(time.monotonic())
+            self._report()
+            self._wait(time.monotonic())
+        self._pipeline.close(now)
+        self._report()
+        for port in self._ports:
+            port.close(patience=2)
 
-    def __exit__(self, *_: object) -> None:
-        self._pipe.close()
-        self._process.join(PATIENCE)
-        self._process.kill()
+    def _step(self, now: float) -> None:
+        """The path of a part: a trigger is heard, dispatched to the workers, said to the PLC, and then reported."""
+        loaded, fault = self._pipeline.tend(now)
+        if any(port.failed for port in self._ports):
+            fault = fault or Fault.IO
+        connected = all(port.tried for port in self._ports)
+        self._handshake.tick(now, loaded if self._going and connected else None, fault)
+        # A recording can wait for whoever reads the reports. A line cannot.
+        waits = self._settings.mode == "publish" and self._pipeline.part_count is not None
+        self._pipeline.dispatch(now, take_more=not (waits and self._outbox.backlog))
+        self._say(now)
+        self._report()
+        self._journal.note(now, self._handshake)
+        if self._opening:
+            self._open(ready=loaded is not None and connected)
+        if self._stopping and not self._handshake.unsettled:
+            self._end_at = now
+        elif self._handshake.quota <= 0 and not self._handshake.busy:
+            self._end_at = min(self._end_at, now + self._last_stretch())
 
-    def wait_until_open(self) -> None:
+    def _open(self, *, ready: bool) -> None:
+        problems = [f"the PLC link: {port.refusal}" for port in self._ports if port.refusal]
+        if self._first and (problems := problems or [*filter(None, [self._pipeline.first_failure])]):
+            raise SetupError(*problems)
+        if ready:
+            self._opening = False
+            self._outbox.add("ready", self._pipeline.part_count, self._pipeline.in_use)
+
+    def _last_stretch(self) -> float:
+        """A stop rejects the parts on their way to the gate, so the last ones get the time to arrive."""
+        peer = self._ports[0].peer
+        travel = peer.gate_after.to("s") + peer.gate_open.to("s") if isinstance(peer, Belt) else 0
+        return max(self._settings.hold.to("s"), travel)
+
+    def _say(self, now: float) -> None:
+        if now >= self._beat_at or self._handshake.say(now, self._beat) != self._said:
+            self._beat, self._beat_at = next_id(self._beat), now + BEAT
+            self._said = self._handshake.say(now, self._beat)
+            self._ports[0].show(self._said)
+
+    def _report(self) -> None:
+        self._settled.extend(self._handshake.settled())
+        while self._settled and (dossier := self._pipeline.dossier(self._settled[0])):
+            frames = dossier.frames if self._orders.pictures else None
+            self._outbox.add_part(self._settled.popleft(), dossier.name, dossier.evidence, frames)
+        self._outbox.send()
+
+    def _wait(self, now: float) -> None:
+        workers = {worker.child.channel.fileno(): worker for worker in self._pipeline.workers if worker.child}
+        trigger_at = self._handshake.next_trigger()
+        until = min(self._beat_at, trigger_at if trigger_at > now else math.inf)
+        sources = [self._alarm, *workers, *([] if self._orphaned else [self._main.fileno()])]
+        for source in select.select(sources, [], [], max(0, until - time.monotonic()))[0]:
+            if source == self._alarm:
+                os.read(source, 4096)
+                while self._events:
+                    self._events.popleft()(time.monotonic())
+            elif source in workers:
+                self._pipeline.hear(time.monotonic(), workers[source])
+            else:
+                self._obey(time.monotonic())
+
+    def _obey(self, now: float) -> None:
         try:
-            failure = self._pipe.recv() if self._pipe.poll(PATIENCE) else "it did not start in time"
-        except EOFError:
-            failure = "its process ended"
-        if failure:
-            raise SetupError(f"the PLC link: {failure}")
-
-    def tell(self, event: str, *arguments: Any) -> None:
-        """Call the method `event` of the far end's `Publisher`."""
-        try:
-            self._pipe.send((event, arguments))
-        except OSError:
-            raise SetupError("the PLC link has stopped") from None
-
-
-def _serve(plc: Plc, publisher: Publisher, station: Connection) -> None:
-    # Signals reach the whole process group. This process ends when the station's does, however that comes about.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_IGN)
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(plc.open())
-        except Exception as error:
-            with suppress(OSError):
-                station.send(describe(error))
+            order, *details = self._main.receive()
+        except ConnectionError:
+            self._orphaned, self._end_at = True, now
             return
-        with suppress(EOFError, ConnectionError):
-            station.send(None)
-            while True:
-                plc.write(publisher.block(time.monotonic()))
-                if station.poll(BEAT):
-                    event, arguments = station.recv()
-                    getattr(publisher, event)(*arguments)
-        publisher.stop()
-        for _ in range(round(FAREWELL / BEAT)):
-            plc.write(publisher.block(time.monotonic()))
-            time.sleep(BEAT)
+        if order == "go":
+            self._going, self._handshake.quota = True, min(self._handshake.quota, details[0])
+        else:
+            self._stopping, self._handshake.quota, self._end_at = True, 0, min(self._end_at, now + DRAIN)
+
+    def _post(self, event: Callable[[float], None]) -> None:
+        """From any thread: have the link's own thread call `event` with the time."""
+        self._events.append(event)
+        with suppress(BlockingIOError):
+            os.write(self._ring, b".")
+
+    def _heard(self, words: Sequence[int], asked: float) -> None:
+        self._post(partial(self._hear, words, asked))
+
+    def _hear(self, words: Sequence[int], asked: float, now: float) -> None:
+        self._handshake.hear(now, words, asked)
+        self._journal.heard(words)
+
+    def _switch(self, name: str, on: bool, done: Callable[[str], None]) -> None:
+        light = self._orders.lights[name]
+        port = next(port for port in self._ports if port.bus is light.bus)
+        port.switch(light, on, lambda failure: self._post(lambda _: done(failure)))
+
+    def _choose_handshake(self) -> Handshake:
+        link, deadline = self._settings, self._settings.deadline.to("s")
+        if isinstance(belt := self._orders.station.devices[link.device], Belt):
+            after, open_for, blind = (each.to("s") for each in (belt.gate_after, belt.gate_open, belt.blind))
+            return Conveying(deadline=deadline, gate_after=after, gate_open=open_for, blind=blind)
+        if link.mode == "publish":
+            return Publisher(deadline=deadline, hold=link.hold.to("s"), every=self._orders.every)
+        return Tracked(deadline=deadline, timeout=link.timeout.to("s"), last_link_id=self._journal.last_link_id())

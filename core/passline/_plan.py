@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ._step import Kind, Step
 from ._yaml import Place
@@ -57,6 +57,18 @@ def calls(actions: Sequence[Action]) -> Iterator[Call]:
             yield action
         else:
             yield from calls(action.body)
+
+
+class Shot(NamedTuple):
+    """One frame that a recipe needs of each part. The empty name stands for the only camera, and for no light."""
+
+    camera: str
+    light: str = ""
+
+    @property
+    def view(self) -> str:
+        """What the frame is called in a file's name."""
+        return "_".join(filter(None, self))
 
 
 def frame_name(view: str) -> str:

@@ -125,6 +125,9 @@ class Listeners:
         except pluggy.PluginValidationError as error:
             raise SetupError(str(error)) from None
 
+    def __bool__(self) -> bool:
+        return bool(self._manager.hook.inspection_finished.get_hookimpls())
+
     def inspection_finished(self, inspection: Inspection) -> None:
         # One at a time, where pluggy would stop at the first that raises.
         for listener in self._manager.hook.inspection_finished.get_hookimpls():

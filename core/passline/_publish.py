@@ -1,84 +1,61 @@
-"""The `publish` mode of the PLC contract, free of I/O and of the clock."""
+"""The `publish` mode: the station triggers itself, and the PLC only reads the latest result."""
 
 import math
+from collections.abc import Sequence
 
-from ._inspection import ErrorCode, Verdict
-from ._registers import Outcome, State, next_id, vision_block
-
-GRACE = 1.0
-"""Seconds that the pipeline may overrun before it counts as stalled."""
+from ._handshake import Handshake, Part
+from ._inspection import Verdict
+from ._registers import Fault, State, next_id
 
 
-class Publisher:
-    """Decides what the PLC reads, from what the pipeline reports. Times are seconds on any one clock."""
+class Publisher(Handshake):
+    """Takes a part whenever a worker is idle, but no sooner than `every` seconds after the last."""
 
-    def __init__(self, *, deadline: float, hold: float) -> None:
-        self._deadline, self._hold = deadline, hold
-        self._state = State.STARTING
-        self._beat = self._result_id = self._not_passed = 0
-        self._outcome = Outcome()
-        self._shown_until = -math.inf
-        self._due: float | None = None
-        self._stalls_at = math.inf
+    def __init__(self, *, deadline: float, hold: float, every: float) -> None:
+        super().__init__(deadline)
+        self._hold, self._every = hold, every
+        self._next_trigger = -math.inf
+        self._last_id = 0
+        self._shown: Part | None = None
+        self._on_trial = False
 
-    def ready(self, now: float) -> None:
-        """Everything is loaded and checked."""
-        self._state = State.RUN
-        self.idle(now, now)
+    def tick(self, now: float, loaded: int | None, fault: Fault = Fault.NONE) -> None:
+        super().tick(now, loaded, fault)
+        self._on_trial |= bool(fault)
+        if self._ready and not self._on_trial:
+            self.state = State.RUN
 
-    def idle(self, now: float, until: float) -> None:
-        """No part is in work, and the next trigger is planned for `until`."""
-        self._advance(now)
-        self._due, self._stalls_at = None, until + self._deadline + GRACE
+    def hear(self, now: float, words: Sequence[int], asked: float) -> None:
+        """The PLC has no say."""
 
-    def trigger(self, now: float) -> None:
-        """A part's deadline starts to run."""
-        self._advance(now)
-        self._recover()
-        self._due = now + self._deadline
-        self._stalls_at = self._due + GRACE
+    def say(self, now: float, beat: int) -> list[int]:
+        shown = self._shown
+        return self._block(beat, shown if shown and now < shown.judged + self._hold else None)
 
-    def finish(self, now: float, outcome: Outcome) -> None:
-        """The part is judged. If that took too long, its ERROR is out already and stands."""
-        self._advance(now)
-        if self._due is not None:
-            self._state = State.RUN
-            self._show(now, outcome)
-        self.idle(now, now)
-        self._recover()
+    def next_part(self, now: float, *, idle_worker: bool) -> Part | None:
+        if not (self._ready and idle_worker and self.quota > 0 and now >= self._next_trigger):
+            return None
+        on_time = now < self._next_trigger + self._every
+        self._next_trigger = (self._next_trigger if on_time else now) + self._every
+        self._last_id = next_id(self._last_id)
+        return self._open(now, self._last_id)
 
-    def stop(self) -> None:
-        """The station is going down, so no result may be left standing."""
-        self._state, self._due = State.STARTING, None
-        self._shown_until, self._stalls_at = -math.inf, math.inf
+    def next_trigger(self) -> float:
+        return self._next_trigger
 
-    def block(self, now: float) -> list[int]:
-        """The vision block, with a new beat."""
-        self._advance(now)
-        self._beat = next_id(self._beat)
-        shown = now < self._shown_until
-        return vision_block(
-            beat=self._beat,
-            state=self._state,
-            result_id=self._result_id if shown else 0,
-            outcome=self._outcome if shown else Outcome(),
-            not_passed=self._not_passed,
-        )
+    def _deliver(self, now: float, part: Part) -> None:
+        part.settled = True
+        if self._ready and not part.outcome.reason:  # after a fault, RUN needs a part that came all the way through
+            self._on_trial, self.state = False, State.RUN
+        overtaken = self._shown and self._shown.triggered > part.triggered
+        if not overtaken or part.outcome.verdict in (Verdict.FAIL, Verdict.ERROR):
+            self._shown = part
 
-    def _advance(self, now: float) -> None:
-        if self._due is not None and now > self._due:
-            self._due = None
-            self._show(now, Outcome(Verdict.ERROR, ErrorCode.TOO_LATE))
-        if now > self._stalls_at:
-            self._state = State.FAULT
-            if self._outcome.verdict is not Verdict.ERROR:
-                self._shown_until = -math.inf
+    def _leave(self, now: float, state: State, cause: str) -> None:
+        super()._leave(now, state, cause)
+        if self._shown and self._shown.outcome.verdict is not Verdict.ERROR:
+            self._shown = None
 
-    def _recover(self) -> None:
-        if self._state is State.FAULT:
-            self._state = State.STARTING  # until a part comes through in time
-
-    def _show(self, now: float, outcome: Outcome) -> None:
-        self._result_id, self._outcome, self._shown_until = next_id(self._result_id), outcome, now + self._hold
-        if outcome.verdict is not Verdict.PASS:
-            self._not_passed = next_id(self._not_passed)
+    def stop(self, now: float) -> None:
+        super().stop(now)
+        self._shown = None

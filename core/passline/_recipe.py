@@ -1,6 +1,6 @@
 """A recipe: the steps and the rules for one product."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -8,8 +8,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ._errors import SetupError
+from ._frames import Frame
 from ._idle import note_idle_steps
-from ._plan import UNKNOWN, Action
+from ._plan import UNKNOWN, Action, Shot, frame_name
 from ._presence import passes_nothing
 from ._registers import PUBLISHED_AT
 from ._rules import Rule, parse_rule
@@ -45,11 +46,12 @@ class RecipeFile(Settings):
 
 @dataclass(frozen=True)
 class Recipe:
-    """A recipe that has passed every check. `views` is what to acquire, and `actions` the analysis."""
+    """A recipe that has passed every check. `shots` is what to acquire, and `actions` the analysis."""
 
     path: Path
-    views: tuple[str, ...]
-    """The cameras that supply a frame for each part. The empty name stands for the only camera."""
+    shots: tuple[Shot, ...]
+    strobes: Mapping[str, tuple[Shot, ...]]
+    """The shots that a step takes together."""
     actions: Sequence[Action]
     measurements: tuple[str, ...]
     findings: tuple[str, ...]
@@ -59,6 +61,21 @@ class Recipe:
     publish: tuple[str, ...]
     measure_only: bool
     plugins: tuple[str, ...]
+
+    @property
+    def views(self) -> tuple[str, ...]:
+        """The names of the frames that each part needs: cameras, lights, or `<camera>_<light>`."""
+        return tuple(shot.view for shot in self.shots)
+
+    def place(self, frames: Mapping[str, Frame]) -> dict[str, Any]:
+        """A part's frames, by view, as the results that the steps start from."""
+        results: dict[str, Any] = {}
+        for shot in self.shots:
+            frame = frames[shot.view]
+            results[frame_name(shot.view)] = Frame(frame.pixels, None, frame.bits, *shot)
+        for name, shots in self.strobes.items():
+            results[name] = tuple(results[frame_name(shot.view)] for shot in shots)
+        return results
 
 
 def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
@@ -83,6 +100,8 @@ def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
     note_idle_steps(actions, None if file.measure_only else judged, problems)
     if not wiring.frames:
         problems.add(root.child("steps").start, "no step takes a picture. Start with `capture`")
+    elif len({shot.view for shot in wiring.frames}) < len(wiring.frames):
+        problems.add(root.child("steps").start, "a camera and a light have the same name. Rename one")
     elif not (file.presence or file.measure_only) and passes_nothing(actions, require):
         problems.add(
             root.child("require").start,
@@ -92,7 +111,8 @@ def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
     problems.raise_any()
     return Recipe(
         path=Path(path),
-        views=tuple(wiring.frames),
+        shots=tuple(wiring.frames),
+        strobes=wiring.strobes,
         actions=actions,
         measurements=tuple(wire.name for _, wire in scope.wires if wire.kind.is_measurement),
         findings=scope.findings(),

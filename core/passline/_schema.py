@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from ._plugins import catalogue
 from ._recipe import CodedRule, RecipeFile
 from ._resources import Device
-from ._station import StationFile
+from ._station_file import StationFile
 from ._step import Step
 
 Schema = dict[str, Any]
@@ -26,6 +26,8 @@ def recipe_schema() -> Schema:
             "as": _TEXT | {"description": "A name for the result."},
             **{port.name: _TEXT | {"description": f"Which {port.wanted} to take."} for port in step.ports},
         }
+        if step.strobes:
+            steps[name]["properties"] |= {step.ports[0].name: {"type": "array", "items": _TEXT}, "camera": _TEXT}
     step_list = {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/step"}}
     each = _object({"each": {"type": ["string", "array"], "items": _TEXT}, "do": step_list})
     definitions["step"] = {"anyOf": [*_named(steps), each | {"required": ["each", "do"]}]}

@@ -1,43 +1,37 @@
-"""A station: the box, its cameras and its PLC."""
+"""A station: the box, its cameras and lights, and its PLC."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
+from ._acquisition import Source
 from ._errors import SetupError, suggest
-from ._plugins import find, load_plugin
-from ._resources import Camera, Device, Plc
-from ._runtime import Precision, Runtime
-from ._settings import Problems, Settings
-from ._units import Duration, Positive, ms
-from ._yaml import Node, read_yaml
+from ._plan import Shot
+from ._recipe import Recipe
+from ._resources import Camera, Device, Light, Time
+from ._settings import Settings
+from ._units import ms
 
 
 class LinkSettings(Settings):
-    """How verdicts reach the PLC."""
+    """How triggers come, and verdicts are acted on."""
 
-    device: str = Field(alias="with", description="The name of the PLC under `devices`.")
-    mode: Literal["publish"] = Field(description="`publish`: the PLC reads the latest result.")
-    deadline: Annotated[Duration, Positive] = Field(default=ms(1000), description="A part not judged by then is ERROR.")
-    hold: Annotated[Duration, Positive] = Field(default=ms(2000), description="A result is withdrawn after this long.")
-
-
-class StationFile(Settings):
-    """The box that a recipe runs on."""
-
-    station: Literal[1] = Field(description="The format version.")
-    runtime: str = Field(
-        default="auto", description="What runs the models. `auto` takes the fastest that is installed."
+    device: str = Field(alias="with", description="The name of the PLC or the conveyor under `devices`.")
+    mode: Literal["tracked", "publish", "conveyor"] = Field(
+        default="tracked",
+        description="`tracked`: a PLC triggers and sorts. `publish`: it only reads. `conveyor`: the station sorts.",
     )
-    precision: Precision = Field(
-        default="auto", description="`auto` takes the fastest that reproduces a model's reference."
-    )
-    devices: dict[str, Any] = Field(default={}, description="Cameras and PLCs, by name.")
-    link: LinkSettings | None = None
-    plugins: list[str] = Field(default=[], description="Further plugins that listen for events.")
+    deadline: Time = Field(default=ms(1000), description="A part not judged by then is ERROR.")
+    timeout: Time = Field(default=ms(500), description="A PLC whose Beat stands still for this long is gone.")
+    hold: Time = Field(default=ms(2000), description="How long a published result, or the last of a run, stands.")
+
+
+def default_workers() -> int:
+    """One for each core, but two at least, so that a hung one stops no other part."""
+    return min(max(len(os.sched_getaffinity(0)), 2), 8)
 
 
 @dataclass(frozen=True)
@@ -49,60 +43,47 @@ class Station:
     precision: str = "auto"
     link: LinkSettings | None = None
     plugins: Sequence[str] = ()
+    recipes: Mapping[int, Recipe] = field(default_factory=dict)
+    workers: int = field(default_factory=default_workers)
 
-    def cameras_for(self, views: Sequence[str]) -> dict[str, Camera]:
-        """The camera for each of a recipe's views."""
-        cameras = {name: device for name, device in self.devices.items() if isinstance(device, Camera)}
-        if len(cameras) == 1:
-            cameras[""] = next(iter(cameras.values()))
-        names = [name for name in cameras if name]
-        problems = [_no_camera(view, names) for view in views if view not in cameras]
+    def all_of(self, kind: type) -> dict[str, Any]:
+        """The devices of one kind, by name."""
+        return {name: device for name, device in self.devices.items() if isinstance(device, kind)}
+
+    def sources_for(self, recipe: Recipe) -> list[Source]:
+        """The camera and the light for each of a recipe's views."""
+        cameras, lights = self.all_of(Camera), self.all_of(Light)
+        sources, problems = [], []
+        for shot in recipe.shots:
+            try:
+                camera = _camera(shot, cameras)
+                sources.append(Source(shot.view, camera, shot.light, _settling(shot, camera, lights)))
+            except SetupError as error:
+                problems.append(str(error))
+        if len({(id(source.camera), source.light) for source in sources}) < len(sources):
+            problems.append("the recipe uses one camera under two names. Name it in every `capture`, or in none")
         if problems:
-            raise SetupError(*problems)
-        return {view: cameras[view] for view in views}
+            raise SetupError(*(f"{recipe.path}: {problem}" for problem in dict.fromkeys(problems)))
+        return sources
 
 
-def _no_camera(view: str, names: Sequence[str]) -> str:
+def _camera(shot: Shot, cameras: Mapping[str, Camera]) -> Camera:
+    names = list(cameras)
     if not names:
-        return "the station has no camera. Add one under `devices:`, or use --images"
-    if view:
-        return f"the station has no camera called '{view}'. {suggest(view, names)}"
-    return f"the station has the cameras {', '.join(names)}. Say which to use, as in `capture: {{camera: {names[0]}}}`"
+        raise SetupError("the station has no camera. Add one under `devices:`, or use --images")
+    if shot.camera and shot.camera not in names:
+        raise SetupError(f"the station has no camera called '{shot.camera}'. {suggest(shot.camera, names)}")
+    if not shot.camera and len(names) > 1:
+        example = f"`{'strobe' if shot.light else 'capture'}: {{camera: {names[0]}}}`"
+        raise SetupError(f"the station has the cameras {', '.join(names)}. Say which to use, as in {example}")
+    return cameras[shot.camera or names[0]]
 
 
-def load_station(path: Path | str) -> Station:
-    """Read and check a station file without touching any hardware."""
-    problems, root = Problems(), read_yaml(Path(path))
-    file = problems.read(StationFile, root)
-    written = root.child("devices").entries
-    devices = {name: device for name, node in written.items() if (device := _read_device(node, problems))}
-    plugins = [named[0] for node in written.values() if (named := node.named_settings)]
-
-    if isinstance((runtime := root.child("runtime")).value, str) and runtime.value != "auto":
-        with problems.at(runtime.place):
-            find(runtime.value, Runtime)
-    for node in root.child("plugins").items:
-        with problems.at(node.place):
-            load_plugin(str(node.value))
-            plugins.append(node.value)
-    if isinstance(name := (plc := root.child("link").child("with")).value, str):
-        if name not in written:
-            problems.add(plc.place, f"there is no device called '{name}'. {suggest(name, written)}")
-        elif name in devices and not isinstance(devices[name], Plc):
-            problems.add(plc.place, f"'{name}' is not a PLC")
-    elif "link" not in root.entries:
-        for name in (name for name, device in devices.items() if isinstance(device, Plc)):
-            problems.add(written[name].start, f"nothing uses this PLC. Add `link: {{with: {name}, mode: publish}}`")
-    problems.raise_any()
-    assert file
-    return Station(devices, file.runtime, file.precision, file.link, [name.partition(".")[0] for name in plugins])
-
-
-def _read_device(node: Node, problems: Problems) -> Device | None:
-    with problems.at(next(iter(node.entries.values()), node).start):
-        if not (written := node.named_settings):
-            raise SetupError("write a device as `name: {kind: {setting: value}}`")
-        kind, settings = written
-        device: Device | None = problems.read(find(kind, Device), settings, kind)
-        return device
-    return None
+def _settling(shot: Shot, camera: Camera, lights: Mapping[str, Light]) -> float:
+    if not shot.light:
+        return 0
+    if shot.light not in lights:
+        raise SetupError(f"the station has no light called '{shot.light}'. {suggest(shot.light, lights)}")
+    if camera.hardware_triggered:
+        raise SetupError("`strobe` takes several frames for one trigger, so its camera needs `trigger: software`")
+    return max(0, lights[shot.light].settle.to("s"))

@@ -11,6 +11,7 @@ from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_typ
 from pydantic import create_model
 
 from ._errors import SetupError
+from ._frames import Frame
 from ._settings import Settings
 from ._units import Quantity
 
@@ -95,6 +96,15 @@ class Step:
     result: Kind
     labels: tuple[str, ...] | None
     calibrates: bool
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a worker process. The class of the settings is made on the spot, so it cannot be pickled."""
+        return Step.of, (self.function,)
+
+    @property
+    def strobes(self) -> bool:
+        """Whether it takes a frame for each of several lights. A recipe may then also name the `camera`."""
+        return any(port.accepts(Kind(Frame, series=True)) for port in self.ports)
 
     @property
     def help(self) -> str:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from ._errors import SetupError, suggest
 from ._frames import Frame
 from ._model import Model
-from ._plan import UNKNOWN, Action, Call, ForEach, Wire, frame_name
+from ._plan import UNKNOWN, Action, Call, ForEach, Shot, Wire, frame_name
 from ._plugins import find
 from ._rasters import Mask
 from ._regions import Region, Regions
@@ -18,11 +18,13 @@ from ._scope import Scope
 from ._settings import LabelText, Problems, leaves
 from ._step import Kind, Port, Step
 from ._units import NEEDS_SCALE, Quantity, Scale
+from ._views import Views
 from ._yaml import Node
 
 MAX_STEPS = 1000
 NAME = r"[^\W\d]\w*"
 FRAME = Kind(Frame)
+LIT_FRAMES = Kind(Frame, series=True)
 
 
 class Wiring:
@@ -30,7 +32,8 @@ class Wiring:
 
     def __init__(self, problems: Problems) -> None:
         self.problems = problems
-        self.frames: dict[str, Wire] = {}
+        self.frames: dict[Shot, Wire] = {}
+        self.strobes: dict[str, tuple[Shot, ...]] = {}
         self.plugins: list[str] = []
         self._names: Counter[str] = Counter()
 
@@ -66,7 +69,7 @@ class Wiring:
         self.plugins.append(name.partition(".")[0])
 
         inputs = tuple(self._connect(name, port, node, scope) for port in step.ports)
-        reserved = ["as", *(port.name for port in step.ports)]
+        reserved = ["as", *(port.name for port in step.ports), *(["camera"] if step.strobes else [])]
         rest = {key: entry for key, entry in node.entries.items() if key not in reserved}
         settings = self.problems.read(
             step.settings, replace(node, value=rest) if node.entries else node, name, reserved
@@ -81,7 +84,7 @@ class Wiring:
             self.problems.add(node.start, f"there is already a result called '{result_name}'. Rename one with `as:`")
         if settings is None:
             return []
-        self._check_settings(name, settings, node, result.scaled, _labels(given) or result.labels)
+        self._check_settings(name, settings, node, result.scaled, _labels(given) or _lights(given) or result.labels)
         return [Call(name, step, inputs, dict(settings), result, node.start)]
 
     def _result_name(self, step_name: str, node: Node) -> str:
@@ -95,8 +98,9 @@ class Wiring:
     def _connect(self, name: str, port: Port, node: Node, scope: Scope) -> Wire | None:
         choice = node.entries.get(port.name)
         if port.accepts(FRAME):
-            view = str(choice.value) if choice else scope.view
-            return self.frames.setdefault(view, Wire(frame_name(view), FRAME))
+            return self._frame(Shot(str(choice.value) if choice else scope.view))
+        if port.accepts(LIT_FRAMES):
+            return self._lit_frames(name, port, node, scope)
         try:
             wire = scope.named(str(choice.value)) if choice else scope.newest(port)
             if wire is None and not port.optional:
@@ -107,6 +111,23 @@ class Wiring:
         except SetupError as error:
             self.problems.add(choice.place if choice else node.start, f"{name}: {error}")
             return Wire("", UNKNOWN)
+        return wire
+
+    def _frame(self, shot: Shot) -> Wire:
+        return self.frames.setdefault(shot, Wire(frame_name(shot.view), FRAME))
+
+    def _lit_frames(self, name: str, port: Port, node: Node, scope: Scope) -> Wire:
+        lights = tuple(str(light.value) for light in node.child(port.name).items)
+        if not lights or len(set(lights)) < len(lights) or not all(re.fullmatch(NAME, light) for light in lights):
+            self.problems.add(
+                node.child(port.name).start, f"{name} needs `{port.name}:` with a list of different lights"
+            )
+            return Wire("", UNKNOWN)
+        camera = str(node.entries["camera"].value) if "camera" in node.entries else scope.view
+        shots = tuple(Shot(camera, light) for light in lights)
+        sources = frozenset(map(self._frame, shots))
+        wire = Wire(f"frames of {' and '.join(shot.view for shot in shots)}", LIT_FRAMES, sources, labels=lights)
+        self.strobes[wire.name] = shots
         return wire
 
     def _check_settings(
@@ -166,6 +187,10 @@ def _labels(inputs: Sequence[Wire]) -> tuple[str, ...] | None:
     return next((wire.labels for wire in inputs if wire.kind.item in (Mask, Regions, Region)), None)
 
 
+def _lights(inputs: Sequence[Wire]) -> tuple[str, ...] | None:
+    return next((wire.labels for wire in inputs if wire.kind in (LIT_FRAMES, Kind(Views))), None)
+
+
 def _result(step: Step, inputs: Sequence[Wire], settings: BaseModel | None) -> Wire:
     values = list(dict(settings or {}).values())
     models = [value for value in values if isinstance(value, Model)]
@@ -173,7 +198,8 @@ def _result(step: Step, inputs: Sequence[Wire], settings: BaseModel | None) -> W
     scaled |= any(wire.scaled or wire.kind is UNKNOWN for wire in inputs)
     if settings is None:  # perhaps it was the scale that could not be read
         scaled |= any("Scale" in str(field.annotation) for field in step.settings.model_fields.values())
-    labels = step.labels or (models[0].info.classes[1:] if models else _labels(inputs))
+    inherited = _lights(inputs) if step.result.item is Views else _labels(inputs)
+    labels = step.labels or (models[0].info.classes[1:] if models else inherited)
     sources = frozenset(inputs).union(*(wire.sources for wire in inputs))
     if any(wire.kind is UNKNOWN for wire in inputs) and not step.result.is_measurement:
         return Wire("", UNKNOWN)

@@ -1,11 +1,11 @@
-"""The first step of a recipe: from a camera's frame to a picture that is fit to inspect."""
+"""The first step of a recipe: from a camera's frames to pictures that are fit to inspect."""
 
 from typing import Annotated
 
 import cv2
 from pydantic import Field
 
-from passline import Array, Frame, Image, InspectionError, Positive, Scale, step
+from passline import Array, Frame, Image, InspectionError, Label, Positive, Scale, Views, step
 
 BLOCK = 8
 """Brightness is judged on blocks of this side, which average away sensor noise and hot pixels."""
@@ -32,6 +32,33 @@ def capture(
         hint = " If it uses few of its 16 bits, state `bits`." if camera.pixels.itemsize > 1 else ""
         raise InspectionError(fault + hint)
     return image
+
+
+@step
+def strobe(
+    lights: list[Frame],
+    *,
+    scale: Annotated[Scale, Positive] | None = None,
+    allow_blank: bool = False,
+    bits: Annotated[int, Field(ge=9, le=16)] | None = None,
+) -> Views:
+    """Take a picture under each of the station's `lights` in turn, with the only camera or the one named by `camera`.
+
+    The settings are those of `capture`, so a light that stays dark is ERROR.
+    """
+    images = {}
+    for frame in lights:
+        try:
+            images[frame.light] = capture(frame, scale=scale, allow_blank=allow_blank, bits=bits)
+        except InspectionError as error:
+            raise InspectionError(f"under the light {frame.light}, {error}") from None
+    return Views(images)
+
+
+@step
+def view(views: Views, *, light: Label) -> Image:
+    """The picture that `strobe` took under one light."""
+    return views[light]
 
 
 def _emptiness(pixels: Array) -> str | None:

@@ -23,7 +23,7 @@ def test_all_errors_come_at_once():
           top: {foldr: {path: a}}
           side: {folder: {path: a, every: 200}}
           plc: {modbus_server: {prot: 5020}}
-        link: {with: pcl, mode: tracked, dedline: 1 s}
+        link: {with: pcl, mode: trackd , dedline: 1 s}
     """
     with pytest.raises(SetupError) as caught:
         load_station(write("station.yaml", text))
@@ -33,7 +33,7 @@ def test_all_errors_come_at_once():
         "station.yaml:5:35: folder.every: 200 needs a unit, as in '200 ms'",
         "station.yaml:6:25: modbus_server has no setting 'prot'. Did you mean 'port'?",
         "station.yaml:7:14: there is no device called 'pcl'. Did you mean 'plc'?",
-        "station.yaml:7:25: link.mode: should be 'publish', not 'tracked'",
+        "station.yaml:7:25: link.mode: should be 'tracked', 'publish' or 'conveyor', not 'trackd'",
         "station.yaml:7:34: link has no setting 'dedline'. Did you mean 'deadline'?",
     )
 
@@ -77,9 +77,48 @@ def test_a_failing_light_is_not_mistaken_for_fewer_bits():
     assert (first.verdict, second.verdict, "blank" in second.reason) == ("MEASURED", "ERROR", True)
 
 
-def test_a_plc_needs_a_link():
-    with pytest.raises(SetupError, match="nothing uses this PLC"):
-        run("{top: faulty.flaky, plc: modbus_server}")
+IO = "io: modbus_client"
+BELT = "belt: {conveyor: {with: io, run: coil 0, accept: coil 1, sensor: input 0, gate_after: 1 s, gate_open: 1 s}}"
+SORTING = "link: {with: belt, mode: conveyor}"
+
+
+@pytest.mark.parametrize(
+    ("devices", "rest", "complaint"),
+    [
+        ("plc: modbus_server", "", "nothing uses this PLC"),
+        (f"{IO}, {BELT}", "", "nothing uses this conveyor"),
+        (f"{IO}, {BELT}", "link: {with: belt}", "needs `mode: conveyor`"),
+        (IO, "link: {with: io, mode: conveyor}", "'io' is not a conveyor"),
+        (f"{IO}, {BELT}, a: {{light: {{with: io, output: Coil 01}}}}", SORTING, "belt.accept and a.output both write"),
+        (f"{IO}, {BELT.replace('after: 1 s', 'after: 0.4 s')}", SORTING, "shorter than `gate_after`"),
+        (f"{IO}, a: {{light: {{with: io, output: input 1}}}}", "", "cannot be written"),
+        (f"{IO}, a: {{light: {{with: io, output: 3}}}}", "", "Write `coil 0`"),
+        (f"{IO}, a: {{light: {{with: oi, output: coil 3}}}}", "", "no device called 'oi'"),
+        ("plc: modbus_server, a: {light: {with: plc, output: coil 3}}", "link: {with: plc}", "no inputs and outputs"),
+        ("plc: {modbus_server: {serial: /dev/x, port: 1}}", "link: {with: plc}", "but not both"),
+        ("plc: {ads: {net_id: 127.0.0.1}}", "link: {with: plc}", "has six numbers"),
+        (IO, "link: {with: io}\nrecipes: {0: recipe.yaml}", "greater than or equal to 1"),
+        (IO, "link: {with: io}\nrecipes: {1: gone.yaml}", "station.yaml:4:14: gone.yaml: No such file"),
+        (IO, "link: {with: io, mode: publish}\nrecipes: {1: recipe.yaml}", "only a PLC in `mode: tracked`"),
+        (f"{IO}, top: {{gige: {{serial: 1, trigger: hardware}}}}", "link: {with: io, mode: publish}", "needs a PLC"),
+        ("top: gige", "", "`serial` or `address`"),
+        ("top: {opencv: {source: 'rtsp://127.0.0.1/a'}}", "", "needs `latency`"),
+    ],
+)
+def test_a_station_that_cannot_work_is_refused_at_load(devices, rest, complaint):
+    write("recipe.yaml", recipe_text(COUNT))
+    with pytest.raises(SetupError, match=complaint):
+        load_station(write("station.yaml", f"station: 1\ndevices: {{{devices}}}\n{rest}"))
+
+
+@pytest.mark.parametrize(
+    ("camera", "lights", "complaint"),
+    [("", "[lfet]", "Did you mean 'left'"), (", pulse: b", "[left]", "needs `trigger: software`")],
+)
+def test_lights_must_fit_the_recipe(camera, lights, complaint):
+    devices = f"{{top: {{faulty.corded: {{plug: a{camera}}}}}, {IO}, left: {{light: {{with: io, output: coil 2}}}}}}"
+    with pytest.raises(SetupError, match=complaint):
+        run(devices, f"strobe: {{lights: {lights}}}")
 
 
 def test_a_failing_listener_hears_every_part_and_stops_none(caplog):

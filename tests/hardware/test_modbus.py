@@ -1,75 +1,75 @@
-"""The real command, read by Debian's mbpoll."""
+"""The real command as a Modbus server, against Debian's mbpoll."""
 
-import json
 import re
 import shutil
 import signal
 import socket
 import struct
 import subprocess
-import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
+from pymodbus.client import ModbusTcpClient
 
-from support import INSPECT, inspect, needs, picture, recipe_text, write
-
-STEPS = "capture, faulty.dawdle: {over: 240, by: 4 s}, threshold: {keep: dark}, blobs, count, area"
+from passline import MAGIC, State
+from stations import BAD, GOOD, SLOW, HandPlc, Running, eventually, free_port, lay_out, polling
+from support import inspect, needs, picture
 
 
 @pytest.fixture
 def port():
     needs(shutil.which("mbpoll"), "install Debian's mbpoll")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
+    return free_port()
 
 
-def lay_out(port, *parts):
-    for number, part in enumerate(parts):
-        write(f"parts/{number}.png", part)
-    write("recipe.yaml", recipe_text(STEPS, "require: [{rule: count == 1, code: 12}]\npublish: [count, area]"))
-    camera = "top: {folder: {path: parts, loop: true, every: 200 ms}}"
-    link = "link: {with: plc, mode: publish, deadline: 1 s}"
-    write("station.yaml", f"station: 1\ndevices: {{{camera}, plc: {{modbus_server: {{port: {port}}}}}}}\n{link}")
+def serving(port, *parts, link="mode: publish, deadline: 1 s"):
+    lay_out(f"{{modbus_server: {{port: {port}}}}}", *parts, link=link)
+    return Running()
 
 
 @contextmanager
-def running(port, *parts):
-    lay_out(port, *parts)
-    command = [INSPECT, "run", "recipe.yaml", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as station:
+def serial_line():
+    needs(shutil.which("socat") and shutil.which("mbpoll"), "install Debian's socat and mbpoll")
+    with subprocess.Popen(["socat", "pty,raw,echo=0,link=ttyA", "pty,raw,echo=0,link=ttyB"]) as socat:
         try:
-            yield station
+            eventually(lambda: Path("ttyA").exists() and Path("ttyB").exists())
+            yield
         finally:
-            station.kill()
+            socat.terminate()
 
 
 def mbpoll(port, *options, values=()):
-    command = ["mbpoll", "-m", "tcp", "-p", port, "-a", 1, "-0", "-1", *options, "127.0.0.1", *values]
+    """`port` is a TCP port, or the name of a serial one."""
+    wire, peer = (
+        (["-m", "rtu", "-b", 115200, "-P", "none"], port) if isinstance(port, str) else (["-p", port], "127.0.0.1")
+    )
+    command = ["mbpoll", *wire, "-0", "-1", *options, peer, *values]
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=10)
+
+
+def vision_block(port):
+    found = re.findall(r"\[(\d+)\]:\s+(\d+)", mbpoll(port, "-r", 100, "-c", 49).stdout)
+    return {int(address): int(value) for address, value in found}
 
 
 def wait_for(port, wanted):
     """The first vision block for which `wanted` is true. Every block on the way must be whole."""
-    end, words = time.monotonic() + 30, {}
-    while time.monotonic() < end:
-        found = re.findall(r"\[(\d+)\]:\s+(\d+)", mbpoll(port, "-r", 100, "-c", 49).stdout)
-        if words := {int(address): int(value) for address, value in found}:
-            assert words[100] == words[148]
-            if wanted(words):
-                return words
-    pytest.fail(f"the last block was {words}")
+
+    def find():
+        words = vision_block(port)
+        assert words.get(100) == words.get(148)
+        return words and wanted(words) and words
+
+    return eventually(find)
 
 
 def floats(words):
     return list(struct.unpack(">2f", struct.pack(">4H", *(words[address] for address in range(116, 120)))))
 
 
-GOOD, BAD = picture((9, 9, 10)), picture((9, 9, 10), (50, 50, 20))
-
-
 def test_verdicts_and_measurements_change_together(port):
-    with running(port, GOOD, BAD, picture()):
+    with serving(port, GOOD, BAD, picture()):
         passed, failed, error = (wait_for(port, lambda words, v=verdict: words[109] == v) for verdict in (1, 2, 3))
         assert (passed[101], passed[103], passed[108], passed[110]) == (22017, 2, passed[107], 0)
         assert (floats(passed), passed[107] % 3) == ([1, 100], 1)
@@ -79,7 +79,7 @@ def test_verdicts_and_measurements_change_together(port):
 
 
 def test_mbpoll_decodes_a_published_float_and_cannot_write_one(port):
-    with running(port, BAD):
+    with serving(port, BAD):
         wait_for(port, lambda words: words[109] == 2)
         assert re.search(r"\[118\]:\s+500\b", mbpoll(port, "-r", 118, "-t", "4:float", "-B").stdout)
         assert "Illegal data address" in mbpoll(port, "-r", 108, values=[1, 1]).stderr
@@ -89,31 +89,101 @@ def test_mbpoll_decodes_a_published_float_and_cannot_write_one(port):
 
 
 def test_a_stalled_step_is_an_error_then_a_fault_then_recovers(port):
-    with running(port, picture((9, 9, 10), ground=250), *[GOOD] * 50) as station:
+    lay_out(f"{{modbus_server: {{port: {port}}}}}", SLOW, GOOD, link="mode: publish, deadline: 500 ms")
+    Path("station.yaml").write_text(Path("station.yaml").read_text().replace("200 ms", "3 s"))
+    with Running() as station:
         late = wait_for(port, lambda words: words[107] == 1)
         assert (late[108], late[109], late[110]) == (0, 3, 30003)
         assert wait_for(port, lambda words: words[103] == 3)[100] != late[100]
         assert wait_for(port, lambda words: words[103] == 2 and words[108])[113] == 1
-        first = json.loads(station.stdout.readline())
-        assert (first["verdict"], "deadline" in first["reason"]) == ("ERROR", True)
+        assert (station.rows[0]["verdict"], "deadline" in station.rows[0]["reason"]) == ("ERROR", True)
 
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGTERM, 0), (signal.SIGINT, 0), (signal.SIGKILL, -9)])
 def test_however_the_station_ends_no_pass_is_left_standing(port, stop, status):
-    with running(port, GOOD) as station:
+    with serving(port, GOOD) as station:
         wait_for(port, lambda words: words[108])
         station.send_signal(stop)
         last = wait_for(port, lambda words: words[103] == 0)
         assert (last[101], last[107], last[108], last[109]) == (22017, 0, 0, 0)
-        station.communicate(timeout=20)  # ends only when the link's process, which shares the pipe, has gone too
-        assert station.returncode == status
-        assert mbpoll(port, "-r", 100).returncode != 0
+        assert station.wait(20) == status
+        eventually(lambda: mbpoll(port, "-r", 100).returncode != 0)
 
 
 def test_a_port_in_use_is_named(port):
-    lay_out(port, GOOD)
+    lay_out(f"{{modbus_server: {{port: {port}}}}}", GOOD)
     with socket.create_server(("127.0.0.1", port)):
         done = inspect("run", "recipe.yaml")
         assert (done.returncode, done.stdout) == (2, "")
         assert f"port {port}: Address already in use" in done.stderr
         assert inspect("run", "recipe.yaml", "--images", "parts").returncode == 0  # which opens no link
+
+
+def play_plc_with_mbpoll(port):
+    def exchange(block):
+        mbpoll(port, "-r", 0, values=block)
+        return list(vision_block(port).values())
+
+    with HandPlc(exchange) as plc:
+        plc.wait(state=State.RUN)
+        return plc.judge(32767)[6:11], plc.judge(1)[6:11]
+
+
+SORTED = (32767, 32767, 32767, 1, 0), (1, 1, 0, 2, 12)
+PATIENT = "deadline: 5 s, timeout: 5 s"
+
+
+def test_mbpoll_as_a_tracking_plc_over_tcp(port):
+    with serving(port, GOOD, BAD, link=PATIENT):
+        assert play_plc_with_mbpoll(port) == SORTED
+
+
+def test_mbpoll_as_a_tracking_plc_over_rtu():
+    lay_out("{modbus_server: {serial: ./ttyA}}", GOOD, BAD, link=PATIENT)
+    with Running() as station:
+        station.says("cannot open the serial port: ")
+        with serial_line():
+            station.says("connected")
+            assert play_plc_with_mbpoll("./ttyB") == SORTED
+            assert "timed out" in mbpoll("./ttyB", "-a", 2, "-o", 0.2).stderr  # another unit's request
+
+
+@pytest.mark.parametrize(
+    ("address", "words", "cause"), [(1, [5, MAGIC, 0, 0], "wrong address"), (0, [5, 0x0156], "bytes of each word")]
+)
+def test_a_wrong_magic_is_explained_and_starts_nothing(port, address, words, cause):
+    with serving(port, GOOD, link=PATIENT) as station:
+        eventually(lambda: mbpoll(port, "-r", address, values=words) and cause in station.log)
+        assert wait_for(port, lambda words: True)[103] == 0
+
+
+def test_short_and_illegal_requests_disturb_no_link(port):
+    requests = [
+        "0001 0000 0003 01 10 00",
+        "0001 0000 0009 01 10 0000 0008 10 0001",
+        "0001 0000 0006 01 03 0064 00ff",
+        "0001 0000 0006 01 06 006c 0001",
+        "0001 0000 0008 01 16 006c 0000 0001",
+        "0001 0000 0002 01 63",
+        "0001 0000 0006 07 03 0064 0001",
+        "474554202f20485454502f312e310d0a0d0a",
+    ]
+    with serving(port, GOOD, link=PATIENT) as station, polling(port) as plc:
+        link_id = plc.wait(state=State.RUN).link_id
+        idlers = [socket.create_connection(("127.0.0.1", port)) for _ in range(120)]
+        for request, client in zip(requests, reversed(idlers), strict=False):
+            client.sendall(bytes.fromhex(request))
+        station.says("wrote registers 108 to 108, but may write only 0 to 7")
+        assert wait_for(port, lambda words: True)[108] == 0
+        assert (plc.judge(1).pass_id, plc.vision.link_id) == (1, link_id)
+        for client in idlers:
+            client.close()
+
+
+def test_a_block_delayed_on_an_older_connection_is_refused(port):
+    with serving(port, GOOD, link=PATIENT):
+        wait_for(port, lambda words: True)
+        with socket.create_connection(("127.0.0.1", port)) as old, ModbusTcpClient("127.0.0.1", port=port) as new:
+            new.write_registers(4, [7])
+            old.sendall(bytes.fromhex("0001 0000 0006 01 06 0004 0003"))
+            assert (old.recv(99), new.read_holding_registers(4).registers) == (b"", [7])

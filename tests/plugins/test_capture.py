@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from passline import Frame, InspectionError, read_frame
+from passline import Frame, InspectionError, read_frame, testing
 from passline_plugins.capture import capture
-from support import picture
+from support import picture, problems, recipe_text
 
 SIZE = (480, 640)
 
@@ -48,3 +48,30 @@ def test_real_files_are_inspected_unless_they_show_nothing(data):
                 capture(read_frame(file))
         else:
             assert capture(read_frame(file)).pixels.std() > 1
+
+
+STROBE = "strobe: {lights: [left, right], scale: 1 mm/px}, view: {light: right}, threshold: {keep: dark}, area"
+
+
+def test_strobe_holds_a_picture_for_each_light():
+    part = testing.inspect_with(recipe_text(STROBE), {"left": picture((9, 9, 10)), "right": picture((9, 9, 20))})
+    assert (list(part.results["strobe"]), part.measurements["area"].to("mm2")) == (["left", "right"], 400)
+
+
+@pytest.mark.parametrize(
+    ("left", "complaint"),
+    [
+        (picture(ground=3), "under the light left, the picture is blank"),
+        (picture((9, 9, 10), size=(50, 60)), "left is 60 x 50, right is 160 x 120"),
+        (None, "there is no frame of left"),
+    ],
+)
+def test_every_light_needs_a_fit_picture(left, complaint):
+    part = testing.inspect_with(recipe_text(STROBE), {"left": left, "right": picture((9, 9, 20))})
+    assert (part.verdict, complaint in part.reason) == ("ERROR", True)
+
+
+def test_lights_are_checked_at_load():
+    assert "Did you mean 'right'" in problems(recipe_text(STROBE.replace("light: right", "light: rihgt")))[0]
+    for lights in ("", ": {lights: left}", ": {lights: [a, a]}"):
+        assert "a list of different lights" in problems(recipe_text(f"strobe{lights}"))[0]

@@ -40,13 +40,14 @@ class Replay(Camera):
     loop: bool = Field(default=False, description="Start again after the last picture.")
 
     @abstractmethod
-    def _pictures(self) -> Sequence[Path | LostFrame]: ...
+    def pictures(self) -> Sequence[Path | LostFrame]:
+        """The file for each trigger, or why there is none."""
 
     @contextmanager
     def open(self) -> Iterator[None]:
-        pictures = self._pictures()
-        self._count = None if self.loop else len(pictures)
-        self._queue = itertools.cycle(pictures) if self.loop else iter(pictures)
+        pictures = self.pictures()
+        self._length = len(pictures)
+        self._queue: Iterator[Path | LostFrame] = itertools.cycle(pictures) if self.loop else iter(pictures)
         yield
 
     def grab(self) -> Frame | None:
@@ -56,13 +57,16 @@ class Replay(Camera):
         return None if picture is None else read_frame(picture)
 
     def frame_count(self) -> int | None:
-        return self._count
+        return None if self.loop else self._length
+
+    def skip(self, frames: int) -> None:
+        self._queue = itertools.islice(self._queue, frames % self._length if self.loop else frames, None)
 
 
 class File(Replay):
     """One picture file."""
 
-    def _pictures(self) -> Sequence[Path]:
+    def pictures(self) -> Sequence[Path]:
         if not self.path.is_file():
             raise SetupError(f"there is no file {self.path}")
         return [self.path]
@@ -71,7 +75,7 @@ class File(Replay):
 class Folder(Replay):
     """The pictures in a folder, in natural name order."""
 
-    def _pictures(self) -> Sequence[Path]:
+    def pictures(self) -> Sequence[Path]:
         return list_pictures(self.path)
 
 
@@ -81,7 +85,7 @@ class FolderView(Replay):
     view: str
     views: tuple[str, ...]
 
-    def _pictures(self) -> Sequence[Path | LostFrame]:
+    def pictures(self) -> Sequence[Path | LostFrame]:
         pattern = re.compile(rf"(.+?)_({'|'.join(map(re.escape, self.views))})", re.IGNORECASE)
         parts: dict[str, list[Path]] = {}
         for file in list_pictures(self.path):

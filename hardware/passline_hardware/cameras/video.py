@@ -1,5 +1,6 @@
 """A camera that replays a video file."""
 
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -42,6 +43,10 @@ class Video(Camera):
 
     def frame_count(self) -> int | None:
         return None if self.loop else self._promised or None
+
+    def skip(self, frames: int) -> None:
+        if not self.loop:
+            self._frames = itertools.islice(self._frames, frames, None)
 
     def _play(self) -> Iterator[Frame | LostFrame]:
         while True:

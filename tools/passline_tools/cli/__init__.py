@@ -9,7 +9,7 @@ import typer
 
 from passline import SetupError
 
-from . import check, model, new, run, schema, steps
+from . import check, doctor, model, new, plc, run, schema, steps
 
 BAD_CALL = 2
 
@@ -20,13 +20,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for command in (run.run, check.check, new.new, steps.steps, schema.schema):
+for command in (run.run, check.check, new.new, steps.steps, schema.schema, doctor.doctor):
     app.command()(command)
 app.add_typer(model.app, name="model")
+app.add_typer(plc.app, name="plc")
 
 
 def main() -> None:
-    logging.basicConfig(format="%(levelname)s: %(message)s")
+    logging.basicConfig(format="%(asctime)s %(levelname)s: %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("passline").setLevel(logging.INFO)
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # a damaged picture is reported in our words
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service is stopped as a person stops it
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for file names in another encoding

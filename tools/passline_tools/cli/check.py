@@ -19,7 +19,8 @@ def check(
     """Load a recipe without any hardware, and print its wiring or its errors."""
     recipe, station = load_both(recipe_path, changes, station_path)
     if station_path:
-        station.cameras_for(recipe.views)
+        for each in (recipe, *station.recipes.values()):
+            station.sources_for(each)
     print(f"acquire: {', '.join(view or 'the only camera' for view in recipe.views)}")
     print("analyse:", *_wiring(recipe.actions, "  "), sep="\n")
     if recipe.require:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,6 +14,24 @@ Changes = Annotated[
 ]
 RuntimeName = Annotated[str | None, typer.Option("--runtime", help="What runs the models: openvino or onnxruntime.")]
 PrecisionName = Annotated[Precision | None, typer.Option("--precision", help="Insist on this precision.")]
+Transport = Annotated[
+    Literal["modbus", "modbus_client", "ads", "conveyor", "conveyor_rtu"] | None,
+    typer.Option("--over", help="How the station reaches the line. By default as --station does, or else modbus."),
+]
+SimStation = Annotated[
+    Path | None, typer.Option("--station", help="Take this station's runtime and deadline, but none of its devices.")
+]
+Pitch = Annotated[float | None, typer.Option(min=5, max=60_000, help="Milliseconds from one part to the next.")]
+
+
+def transport_of(station: Station) -> str:
+    """The kind of simulated line that is most like the station's own."""
+    if not station.link:
+        return "modbus"
+    peer = station.devices[station.link.device]
+    if station.link.mode == "conveyor":
+        return "conveyor_rtu" if getattr(peer.bus, "serial", None) else "conveyor"
+    return {"Ads": "ads", "ModbusClient": "modbus_client"}.get(type(peer).__name__, "modbus")
 
 
 def recipe_file(path: Path) -> Path:

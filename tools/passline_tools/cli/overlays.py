@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import cv2
@@ -27,16 +27,16 @@ def prepare_output(folder: Path, sources: Iterable[Path]) -> None:
 class OverlayFolder:
     """Writes one JPEG for each part, named after it."""
 
-    def __init__(self, folder: Path, recipe: Recipe, cameras: Iterable[Camera]) -> None:
+    def __init__(self, folder: Path, recipes: Mapping[int, Recipe], cameras: Iterable[Camera]) -> None:
         prepare_output(folder, (value for camera in cameras for _, value in camera if isinstance(value, Path)))
-        self._folder, self._recipe = folder, recipe
+        self._folder, self._recipes = folder, recipes
         self._owners: dict[str, str] = {}
 
     def add(self, inspection: Inspection) -> None:
         """A full disk costs the picture, and not the run."""
         path = self._folder / f"{self._stem(inspection.part)}.jpg"
         try:
-            pixels = cv2.cvtColor(draw_overlay(self._recipe, inspection), cv2.COLOR_RGB2BGR)
+            pixels = cv2.cvtColor(draw_overlay(self._recipes[inspection.recipe], inspection), cv2.COLOR_RGB2BGR)
             if (shrink := LONGEST_JPEG_SIDE / max(pixels.shape)) < 1:
                 pixels = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
             path.write_bytes(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].data)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, TextIO
 
 from typing_extensions import Self
@@ -10,6 +11,7 @@ from typing_extensions import Self
 from passline import Inspection, Measurement, Quantity, Recipe, Verdict
 
 if TYPE_CHECKING:
+    from rich.console import Console
     from rich.progress import Progress
 
 STYLES = {
@@ -28,12 +30,18 @@ class JsonLines:
         print(json.dumps(inspection.as_json()), file=self._stream, flush=True)
 
 
-def progress_bar() -> "Progress":
-    """A bar that keeps below what is printed, and is drawn only on a terminal."""
+def plain_console(*, stderr: bool = False) -> "Console":
+    """One that takes nothing in a user's text for markup."""
     from rich.console import Console
+
+    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=stderr)
+
+
+def progress_bar(*, stderr: bool = False) -> "Progress":
+    """A bar that keeps below what is printed, and is drawn only on a terminal."""
     from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-    console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    console = plain_console(stderr=stderr)
     columns = BarColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
@@ -41,8 +49,9 @@ def progress_bar() -> "Progress":
 class Table:
     """A row for each part as it is judged, a progress bar, and a summary at the end."""
 
-    def __init__(self, recipe: Recipe, expected: int | None) -> None:
-        self._widths = {name: max(len(name), 9) for name in recipe.measurements}
+    def __init__(self, recipes: Mapping[int, Recipe], expected: int | None) -> None:
+        self._recipes, self._recipe = recipes, -1
+        self._widths: dict[str, int] = {}
         self._part_width = 0
         self._verdicts: Counter[Verdict] = Counter()
         self._marginal, self._total_ms = 0, 0.0
@@ -62,8 +71,10 @@ class Table:
     def add(self, inspection: Inspection) -> None:
         from rich.text import Text
 
-        part, console = _printable(inspection.part), self._progress.console
-        if not self._verdicts:
+        part, console = printable(inspection.part), self._progress.console
+        if inspection.recipe != self._recipe:
+            self._recipe = inspection.recipe
+            self._widths = {name: max(len(name), 9) for name in self._recipes[self._recipe].measurements}
             self._part_width = max(len(part), 20)
             console.print(f"{'verdict':9}{self._columns('part', 'ms', {name: name for name in self._widths})}  reason")
         self._verdicts[inspection.verdict] += 1
@@ -71,7 +82,7 @@ class Table:
         self._total_ms += inspection.ms
 
         cells = {name: _show(value) for name, value in inspection.measurements.items()}
-        rest = f"{self._columns(part, f'{inspection.ms:.1f}', cells)}  {_printable(inspection.remark)}".rstrip()
+        rest = f"{self._columns(part, f'{inspection.ms:.1f}', cells)}  {printable(inspection.remark)}".rstrip()
         console.print(Text.assemble((f"{inspection.verdict.value:9}", STYLES[inspection.verdict]), rest))
         self._progress.update(self._task, advance=1, description=self._tally())
 
@@ -88,7 +99,7 @@ class Table:
         return f"{parts} part{'s' * (parts != 1)}: {', '.join(counts)}"
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's name must not be able to move the cursor or start a row."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 

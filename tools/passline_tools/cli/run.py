@@ -1,15 +1,17 @@
 """`inspect run`"""
 
+import signal
 import sys
 from collections import Counter
 from contextlib import ExitStack, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
+from threading import Event
 from typing import Annotated
 
 import typer
 
-from passline import Line, SetupError, Verdict
+from passline import Camera, Line, SetupError, Verdict
 from passline_hardware.cameras.recordings import cameras_replaying
 
 from .options import Changes, PrecisionName, RecipePath, RuntimeName, load_both, recipe_file
@@ -17,6 +19,7 @@ from .overlays import OverlayFolder
 from .reports import JsonLines, Table
 
 REJECTED, ERRORS, INTERRUPTED = 1, 3, 130
+PATIENCE = 10
 
 
 def run(
@@ -48,16 +51,18 @@ def run(
     if not images and not station_path:
         raise SetupError(f"there is no {beside}. Name a station with --station, or pictures with --images")
     station = replace(station, runtime=runtime or station.runtime, precision=precision or station.precision)
-    cameras = cameras_replaying(images, recipe.views) if images else station.cameras_for(recipe.views)
-    overlays = OverlayFolder(out, recipe, cameras.values()) if out else None
+    stand_ins = cameras_replaying(images, recipe.views) if images else None
+    line = Line(recipe, station, stand_ins, pictures=bool(out))
+    overlays = OverlayFolder(out, line.recipes, (stand_ins or station.all_of(Camera)).values()) if out else None
 
     verdicts: Counter[Verdict] = Counter()
     with ExitStack() as stack:
-        line = stack.enter_context(Line(recipe, station, cameras))
-        for model in line.engine.models:
-            print(f"{model.path} runs on {model.in_use}", file=sys.stderr)
+        stack.enter_context(line)
+        for model in line.in_use:
+            print(model, file=sys.stderr)
         expected = min(filter(None, [count, line.part_count]), default=None)
-        report = json_lines or stack.enter_context(Table(recipe, expected))
+        report = json_lines or stack.enter_context(Table(line.recipes, expected))
+        stopped = _stop_in_order(line) if station.link else Event()
         try:
             for inspection in line.run(count):
                 verdicts[inspection.verdict] += 1
@@ -65,11 +70,27 @@ def run(
                 if overlays:
                     overlays.add(inspection)
         except KeyboardInterrupt:
-            if expected and verdicts.total() < expected:
-                raise typer.Exit(INTERRUPTED) from None
-        else:
-            if not verdicts:
-                raise SetupError("the camera gave no frames")
+            stopped.set()
+    if stopped.is_set() and expected and verdicts.total() < expected:
+        raise typer.Exit(INTERRUPTED)
+    if not verdicts and not stopped.is_set():
+        raise SetupError("the camera gave no frames")
     raise typer.Exit(
         ERRORS if verdicts[Verdict.ERROR] else REJECTED if fail_on_reject and verdicts[Verdict.FAIL] else 0
     )
+
+
+def _stop_in_order(line: Line) -> Event:
+    """The first signal lets the parts in work be reported. A second, or output that is stuck, ends the run at once."""
+    stopped = Event()
+
+    def stop(*_: object) -> None:
+        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
+            signal.signal(each, signal.default_int_handler)
+        signal.alarm(PATIENCE)
+        stopped.set()
+        line.stop()
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    return stopped

@@ -29,7 +29,9 @@ def explain(name: str, step: Step) -> Iterator[str]:
     yield f"{name}({ports}) -> {step.result}\n"
     yield textwrap.indent(step.help, "  ")
     shapes = step.settings.model_json_schema()["properties"]
-    if shapes:
+    if step.strobes:
+        yield f"\n  {step.ports[0].name}: list of the station's lights (required)\n  camera: text (optional)"
+    elif shapes:
         yield ""
     for key, field in step.settings.model_fields.items():
         default = str(field.default).lower() if isinstance(field.default, bool) else field.default

@@ -1,0 +1,75 @@
+"""A run with no link. Nothing acts on its verdicts, so it needs no deadline and stays in one process."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from typing_extensions import Self
+
+from ._acquisition import Acquisition, Exposure
+from ._claims import by_bus, claim, connect
+from ._errors import InspectionError, SetupError, describe
+from ._inspection import ErrorCode, Inspection, Verdict
+from ._orders import Orders
+
+RETRY = 0.5
+
+
+class Bench:
+    def __init__(self, orders: Orders) -> None:
+        self._orders, self._engine = orders, orders.engine(0)
+        self._acquisition = Acquisition({0: orders.sources[0]}, self._switch)
+        self._stopping = False
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            for bus, lights in by_bus(list(self._orders.lights.values())):
+                stack.enter_context(claim(bus))
+                try:
+                    stack.enter_context(connect(bus, lights))
+                except ConnectionError as error:
+                    raise SetupError(f"{bus.where}: {error}") from None
+            self.part_count = stack.enter_context(self._acquisition).part_count
+            self.in_use = stack.enter_context(self._engine).in_use
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def run(self, count: int | None) -> Iterator[Inspection]:
+        every, next_trigger = self._orders.every, time.monotonic()
+        for number in itertools.islice(itertools.count(1), count):
+            if (wait := next_trigger - time.monotonic()) > 0:
+                time.sleep(wait)
+            triggered = time.monotonic()
+            next_trigger = max(next_trigger + every, triggered)
+            if self._stopping or not (exposure := self._take()):
+                return
+            name = exposure.name or str(number)
+            if exposure.fault:
+                inspection = Inspection(name, Verdict.ERROR, exposure.fault, ErrorCode.NO_FRAME)
+            else:
+                inspection = self._engine.inspect({**exposure.frames}, name)
+            inspection.ms = 1000 * (time.monotonic() - triggered)
+            yield inspection
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def _take(self) -> Exposure | None:
+        if self._acquisition.broken:
+            self._acquisition.__exit__()
+            try:
+                self._acquisition.__enter__()
+            except SetupError as error:
+                time.sleep(RETRY)
+                return Exposure("", {}, str(error))
+        return self._acquisition.take(0)
+
+    def _switch(self, light: str, on: bool) -> None:
+        try:
+            self._orders.lights[light].switch(on)
+        except Exception as error:
+            raise InspectionError(f"the light {light} failed: {describe(error)}") from error

@@ -1,0 +1,213 @@
+"""Moves parts from the camera process to the analysis processes, and replaces a process that hangs or dies."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ._channel import Parcel
+from ._child import Child
+from ._errors import describe
+from ._handshake import Handshake, Part
+from ._inspection import ErrorCode
+from ._orders import Orders
+from ._registers import Fault, Outcome
+from ._worker import Worker
+from ._workers import analyse, photograph
+
+GRACE = 1.0
+"""Seconds that a worker may overrun its part's deadline, or the pipeline lack a stage, before it is a fault."""
+CAMERA_PATIENCE = 30.0
+ANALYSIS_PATIENCE = 1800.0  # building an engine for a GPU takes minutes
+log = logging.getLogger(__name__)
+
+Switch = Callable[[str, bool, Callable[[str], None]], None]
+"""Switches a light, and calls back with the failure, or with nothing once it is confirmed."""
+
+
+@dataclass
+class Dossier:
+    """What the workers have made of a part. The link passes it on unopened."""
+
+    name: str = ""
+    frames: Parcel | None = None
+    evidence: Parcel | None = None
+
+
+class Pipeline:
+    def __init__(self, orders: Orders, handshake: Handshake, switch: Switch, taken: Mapping[int, int]) -> None:
+        self._orders, self._handshake, self._switch, self._taken = orders, handshake, switch, Counter(taken)
+        self._camera = Worker(
+            "camera", lambda: Child("camera", photograph, orders.sources, self._taken), CAMERA_PATIENCE
+        )
+        self._analysts: list[Worker] = []
+        self._dossiers: dict[Part, Dossier] = {}
+        self._queue: list[Part] = []
+        self._finished = self._stalled_until = -math.inf
+        self.part_count: int | None = None
+        self.in_use: list[str] = []
+        self._load(-math.inf, 0)
+
+    @property
+    def workers(self) -> list[Worker]:
+        return [self._camera, *self._analysts]
+
+    @property
+    def first_failure(self) -> str:
+        """Why the cameras or the first recipe have never got ready."""
+        workers = self.workers if self._recipe == 0 else [self._camera]
+        return "" if self._warm else next((worker.trouble for worker in workers if worker.trouble), "")
+
+    def tend(self, now: float) -> tuple[int | None, Fault]:
+        """Keep the workers alive and on the recipe wanted. Returns the one that they are ready for, and any fault."""
+        wanted = self._handshake.wanted
+        if wanted != self._recipe and wanted in self._orders.recipes:
+            self._load(now, wanted)
+        for worker in self.workers:
+            if now > worker.due:
+                if worker.part and worker is not self._camera and self._finished <= worker.began:
+                    self._stalled_until = now + GRACE / 2
+                self._lose(now, worker, "it hung" if worker.ready else "it did not get ready in time")
+            try:
+                worker.start_if_due(now)
+            except OSError as error:
+                self._lose(now, worker, f"it cannot be started: {describe(error)}")
+        self._warm |= all(worker.ready for worker in self.workers)
+        fault = self._fault(now)
+        return self._recipe if self._warm else None, fault if wanted == self._recipe else Fault.UNKNOWN_RECIPE
+
+    def dispatch(self, now: float, *, take_more: bool) -> None:
+        """Give every idle worker what it can do."""
+        self._queue = [part for part in self._queue if part.in_work]
+        for analyst in self._analysts:
+            if analyst.idle and self._queue:
+                self._analyse(now, analyst)
+        if take_more and self._camera.idle:
+            idle = any(analyst.idle for analyst in self._analysts)
+            if part := self._handshake.next_part(now, idle_worker=idle):
+                self._photograph(now, part)
+
+    def hear(self, now: float, worker: Worker) -> None:
+        """Take one message from a worker."""
+        assert worker.child
+        try:
+            message = worker.child.channel.receive()
+        except BlockingIOError:
+            return
+        except ConnectionError:
+            message = "failed", "it died"
+        if message[0] == "failed":
+            self._lose(now, worker, message[1])
+        elif worker is self._camera:
+            self._hear_camera(now, message)
+        else:
+            self._hear_analyst(now, worker, message)
+
+    def dossier(self, part: Part) -> Dossier | None:
+        """Hand over what there is on a settled part, or None while the evidence for its verdict is being packed."""
+        if not part.outcome.reason and any(analyst.part is part for analyst in self._analysts):
+            return None
+        return self._dossiers.pop(part, Dossier())
+
+    def close(self, now: float) -> None:
+        for worker in self.workers:
+            if worker.child:
+                worker.child.channel.close()
+        for worker in self.workers:
+            worker.end(now, patience=GRACE if worker.idle else 0)
+
+    def _load(self, now: float, recipe: int) -> None:
+        """New processes, so that nothing of the last recipe remains."""
+        for analyst in self._analysts:
+            analyst.end(now)
+        spawn = partial(Child, "analysis", analyse, self._orders.engine(recipe), self._orders.pictures)
+        self._analysts = [Worker("analysis", spawn, ANALYSIS_PATIENCE) for _ in range(self._orders.station.workers)]
+        self._recipe, self._warm, self._whole_at, self._usual = recipe, False, now, 0.0
+
+    def _fault(self, now: float) -> Fault:
+        if self._camera.ready and any(analyst.ready for analyst in self._analysts):
+            self._whole_at = now
+        elif now > self._whole_at + GRACE and any(worker.trouble for worker in self.workers):
+            return Fault.CAMERA if self._camera.trouble else Fault.STALLED if self._warm else Fault.RECIPE_FAILED
+        return Fault.STALLED if now < self._stalled_until else Fault.NONE
+
+    def _photograph(self, now: float, part: Part) -> None:
+        pulsed = any(source.camera.hardware_triggered for source in self._orders.sources[part.recipe])
+        self._camera.send(part.recipe, pulsed)
+        self._camera.give(now, part, due=part.triggered + self._handshake.deadline + GRACE)
+        self._taken[part.recipe] += 1
+        if not pulsed:  # nothing waits for ArmedId, so it is not worth a message
+            self._handshake.armed(part)
+
+    def _analyse(self, now: float, analyst: Worker) -> None:
+        # Under overload, the oldest part is always about to be late. Taking it first would make every part late.
+        feasible = (part for part in self._queue if now + self._usual < part.triggered + self._handshake.deadline)
+        self._queue.remove(part := next(feasible, self._queue[-1]))
+        frames = self._dossiers[part].frames
+        assert frames
+        analyst.send(parcels=[frames])
+        analyst.give(now, part, due=now + self._handshake.deadline + GRACE)
+
+    def _hear_camera(self, now: float, message: tuple[Any, ...]) -> None:
+        camera, part, handshake = self._camera, self._camera.part, self._handshake
+        match message:
+            case "ready", count:
+                self.part_count = count
+                self._welcome(camera)
+            case ("armed",) if part:
+                handshake.armed(part)
+            case "switch", light, on:
+                self._switch(light, on, partial(self._confirm, camera.child))
+            case "captured", name, frames if part:
+                camera.rest()
+                if part.in_work:
+                    self._dossiers[part] = Dossier(name, frames)
+                    self._queue.append(part)
+                    handshake.captured(now, part)
+            case "lost", name, reason, broken if part:
+                camera.rest()
+                if broken:
+                    camera.ready, camera.due = False, now + GRACE
+                if part.in_work:
+                    self._dossiers[part] = Dossier(name)
+                    handshake.judge(now, part, Outcome.error(ErrorCode.NO_FRAME, reason))
+            case ("ended",) if part:
+                camera.rest()
+                handshake.cancel(part)
+
+    def _hear_analyst(self, now: float, analyst: Worker, message: tuple[Any, ...]) -> None:
+        match message:
+            case "ready", in_use:
+                self.in_use = in_use
+                self._welcome(analyst)
+            case "judged", outcome if analyst.part:
+                self._finished, self._usual = now, max(now - analyst.began, 0.9 * self._usual)
+                self._handshake.judge(now, analyst.part, outcome)
+            case "evidence", evidence if analyst.part:
+                if dossier := self._dossiers.get(analyst.part):
+                    dossier.evidence = evidence
+                analyst.rest()
+
+    def _confirm(self, asker: Child | None, failure: str) -> None:
+        if asker is self._camera.child:
+            self._camera.send(failure)
+
+    def _welcome(self, worker: Worker) -> None:
+        if worker.trouble:
+            log.info("the %s process is back", worker.role)
+        worker.rest()
+
+    def _lose(self, now: float, worker: Worker, why: str) -> None:
+        if why != worker.trouble and (self._warm or self._recipe):
+            log.warning("the %s process is started again: %s", worker.role, why)
+        if worker.part:
+            reason = f"the {worker.role} process was lost: {why}"
+            self._handshake.judge(now, worker.part, Outcome.error(ErrorCode.WORKER_LOST, reason))
+        if worker is self._camera:
+            for light in self._orders.lights:
+                self._switch(light, False, lambda _: None)
+        worker.end(now)
+        worker.trouble = why

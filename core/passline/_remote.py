@@ -1,0 +1,179 @@
+"""The first process's end of the link. It turns reports into inspections, and restarts the link if that is lost."""
+
+import logging
+import math
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from queue import SimpleQueue
+from typing import Any
+
+from typing_extensions import Self
+
+from ._channel import Parcel
+from ._child import Child
+from ._errors import SetupError, describe
+from ._handshake import Part
+from ._inspection import Inspection
+from ._link import serve
+from ._orders import Orders
+from ._outbox import PULSE
+
+SILENT_PULSES = 6
+STARTING_PULSES = 120
+WITH_PICTURES = 16
+LIMIT = 100_000
+"""Inspections that may wait for a slow reader. The first `WITH_PICTURES` keep their frames."""
+log = logging.getLogger(__name__)
+
+
+class Remote:
+    """A thread listens, so that a slow reader of the inspections holds up nothing."""
+
+    def __init__(self, orders: Orders) -> None:
+        assert orders.station.link
+        self._orders, self._mode = orders, orders.station.link.mode
+        self._inbox: SimpleQueue[Inspection | tuple[int, str] | SetupError | None] = SimpleQueue()
+        self._taken: Counter[int] = Counter()
+        self._count: float | None = None
+        self._ready = self._stopping = self._leaving = False
+        self._unreported = self._without_pictures = 0
+        self._complain_at = 0.0
+        self.part_count: int | None = None
+        self.in_use: list[str] = []
+
+    def __enter__(self) -> Self:
+        self._start()
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+        try:
+            next(self._read(), None)  # the first None is the sign that the link is ready
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping = self._leaving = True
+        with suppress(OSError):
+            self._link.channel.hang_up()
+        self._listener.join()
+
+    def run(self, count: int | None) -> Iterator[Inspection]:
+        self._count = count or math.inf
+        self._tell("go", self._count)
+        return self._read()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._tell("stop")
+
+    def _read(self) -> Iterator[Inspection]:
+        while (item := self._inbox.get()) is not None:
+            if isinstance(item, SetupError):
+                raise item
+            if isinstance(item, Inspection):
+                yield item
+            else:
+                log.log(item[0], "%s", item[1])
+
+    def _tell(self, *order: Any) -> None:
+        with suppress(OSError):  # the link is being replaced, and its successor gets the order
+            self._link.channel.send(*order)
+
+    def _start(self) -> None:
+        self._link = Child("link", serve, self._orders, self._taken, not self._ready, outlives_parent=True)
+
+    def _listen(self) -> None:
+        try:
+            while trouble := self._follow_link():
+                if not self._ready:
+                    raise SetupError(trouble)
+                if self._stopping:
+                    break
+                self._inbox.put((logging.ERROR, f"the link process is started again: {trouble}"))
+                time.sleep(PULSE)
+                self._start()
+                if self._stopping:
+                    self._tell("stop")
+        except Exception as error:
+            self._inbox.put(SetupError(describe(error)))
+        self._complain(at_once=True)
+        self._inbox.put(None)
+
+    def _follow_link(self) -> str:
+        """Returns why the link was lost, or nothing if it finished."""
+        channel, patience = self._link.channel, STARTING_PULSES
+        try:
+            # Counted in pulses, so that a pause of the whole box does not look like a hung link.
+            while any(channel.poll(PULSE) for _ in range(patience)):
+                message, patience = channel.receive(), STARTING_PULSES if self._stopping else SILENT_PULSES
+                if message[0] in ("done", "failed"):
+                    return message[1] if message[0] == "failed" else ""
+                self._hear(message)
+            return "it hung"
+        except ConnectionError:
+            return "it died"
+        finally:
+            self._link.end()
+
+    def _hear(self, message: tuple[Any, ...]) -> None:
+        match message:
+            case "ready", part_count, in_use:
+                self.part_count, self.in_use = part_count, in_use
+                if self._count is not None:
+                    self._tell("go", self._count - self._taken.total())
+                if not self._ready:
+                    self._ready = True
+                    self._inbox.put(None)
+            case "log", level, text if self._inbox.qsize() < LIMIT:
+                self._inbox.put((level, text))
+            case "pulse", dropped:
+                self._unreported += dropped
+            case "part", part, name, keys, *parcels:
+                self._taken[part.recipe] += 1
+                self._wait_for_reader()
+                if self._inbox.qsize() < LIMIT:
+                    self._inbox.put(self._inspection(part, name, dict(zip(keys, parcels, strict=True))))
+                else:
+                    self._unreported += 1
+        self._complain()
+
+    def _wait_for_reader(self) -> None:
+        """A recording has no hurry, and its link takes no more parts while a report is waiting."""
+        if self._mode == "publish" and self.part_count is not None:
+            while self._inbox.qsize() >= WITH_PICTURES and not self._leaving:
+                time.sleep(0.005)
+
+    def _inspection(self, part: Part, name: str, parcels: dict[str, Parcel]) -> Inspection:
+        """The link has the last word: a part that passed too late is ERROR."""
+        outcome, evidence = part.outcome, parcels.get("evidence")
+        assert outcome.verdict
+        found: Inspection = evidence.open(keep=True) if evidence else Inspection("", outcome.verdict)
+        results = {}
+        if "frames" in parcels and self._inbox.qsize() < WITH_PICTURES:
+            results = self._orders.recipes[part.recipe].place(parcels["frames"].open(keep=True)) | {**found.results}
+        elif self._orders.pictures and evidence:
+            self._without_pictures += 1
+        return replace(
+            found,
+            part=name or str(part.id if self._mode == "tracked" else self._taken.total()),
+            verdict=outcome.verdict,
+            reason=outcome.reason or found.reason,
+            code=outcome.code,
+            ms=1000 * (part.judged - part.triggered),
+            warnings=() if outcome.reason else found.warnings,
+            results=results,
+            id=part.id,
+            recipe=part.recipe,
+            acknowledged=part.acknowledged,
+        )
+
+    def _complain(self, *, at_once: bool = False) -> None:
+        if (self._unreported or self._without_pictures) and (at_once or time.monotonic() > self._complain_at):
+            losses = f"{self._without_pictures} parts lost their pictures, and {self._unreported} went unreported"
+            self._inbox.put((logging.WARNING, f"the output cannot keep up with the line: {losses}"))
+            self._unreported, self._without_pictures, self._complain_at = 0, 0, time.monotonic() + 10

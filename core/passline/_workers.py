@@ -1,0 +1,69 @@
+"""What the camera process and the analysis processes do. The link's `Pipeline` gives them their work."""
+
+import gc
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ._acquisition import Acquisition, Source
+from ._channel import Channel, Parcel, brief
+from ._engine import Engine
+from ._errors import InspectionError, SetupError
+from ._grid import Array
+from ._inspection import magnitude
+from ._rasters import Mask
+from ._regions import Regions
+from ._registers import Outcome
+
+NICENESS = 10
+"""Analysis yields to the link and the cameras, which have little to do but cannot wait."""
+
+
+def photograph(link: Channel, sources: Mapping[int, Sequence[Source]], taken: Mapping[int, int]) -> None:
+    def switch(light: str, on: bool) -> None:
+        link.send("switch", light, on)
+        if failure := link.receive()[0]:
+            raise InspectionError(f"the light {light} failed: {failure}")
+
+    with Acquisition(sources, switch, taken) as acquisition:
+        link.send("ready", acquisition.part_count)
+        while not acquisition.broken:
+            recipe, tell_armed = link.receive()
+            exposure = acquisition.take(recipe, partial(link.send, "armed") if tell_armed else lambda: None)
+            if exposure is None:
+                link.send("ended")
+            elif exposure.fault:
+                link.send("lost", brief(exposure.name), brief(exposure.fault), bool(acquisition.broken))
+            else:
+                link.send("captured", brief(exposure.name), parcels=[Parcel.of(exposure.frames)])
+        raise SetupError(acquisition.broken)  # a driver that has lost its camera is safest in a new process
+
+
+def analyse(link: Channel, engine: Engine, pictures: bool) -> None:
+    os.nice(NICENESS)
+    with engine:
+        engine.inspect(dict.fromkeys(engine.recipe.views, _trial_picture()))
+        gc.freeze()
+        link.send("ready", [brief(line) for line in engine.in_use])
+        while True:
+            _judge(link, engine, link.receive()[0], pictures)
+
+
+def _judge(link: Channel, engine: Engine, frames: Parcel, pictures: bool) -> None:
+    """The verdict goes first, since the evidence can be large."""
+    inspection = engine.inspect(frames.open())
+    values = [magnitude(inspection.measurements.get(name, math.nan)) for name in engine.recipe.publish]  # type: ignore[arg-type]
+    link.send("judged", Outcome(inspection.verdict, inspection.code, values))
+    found = {name: each for name, each in inspection.results.items() if pictures and isinstance(each, Mask | Regions)}
+    link.send("evidence", parcels=[Parcel.of(replace(inspection, results=found))])
+
+
+def _trial_picture() -> Array:
+    """Something for the steps to find, so that they import and compile what they need before the first part."""
+    pixels = np.full((480, 640), 128, np.uint8)
+    pixels[140:220, 160:240], pixels[260:340, 400:480] = 60, 190
+    return pixels

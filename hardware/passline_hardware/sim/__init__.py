@@ -1,0 +1,1 @@
+"""A simulated line on real protocols, on loopback alone."""

@@ -1,0 +1,131 @@
+"""The faults of a proof. Each returns when the fault has ended, and recovery is timed from there."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+
+import psutil
+
+from passline import MAX_ID
+from passline_hardware.sim import ads
+from passline_hardware.sim.controllers import TrackingPlc
+from passline_hardware.sim.line import Over
+from passline_hardware.sim.rungs import SLOTS
+
+from .rig import Rig
+
+Fault = Callable[[Rig, random.Random], Awaitable[None]]
+
+
+async def kill(role: str, rig: Rig, chance: random.Random) -> None:
+    chance.choice(rig.processes(role)).kill()
+
+
+async def hang(role: str, rig: Rig, chance: random.Random) -> None:
+    """Freezes them all, since a spare worker may never be given a part. It lasts until the station kills one."""
+    frozen = rig.processes(role)
+    for process in frozen:
+        process.suspend()
+    for _ in range(round(10 * (rig.deadline + 2 * rig.line.belt.layout.pitch + 10))):
+        await asyncio.sleep(0.1)
+        if not all(process.is_running() for process in frozen):
+            break
+    for process in frozen:
+        with suppress(psutil.Error):
+            process.resume()
+
+
+async def kill_station(rig: Rig, chance: random.Random) -> None:
+    await rig.stop_station(kill=True)
+    await asyncio.sleep(chance.uniform(0, 0.5))
+    await rig.start_station()
+
+
+async def restart_controller(rig: Rig, chance: random.Random) -> None:
+    """Some restarts are quicker than the station's timeout, so that only the LinkId gives them away."""
+    line, plc = rig.line, rig.line.controller
+    outage = chance.choice([0, chance.uniform(0.1, 1)]) if isinstance(plc, TrackingPlc) else 0.5
+    line.cable.pulled, line.runtime.state = outage > 0, ads.STOP
+    plc.restart()
+    line.runtime.online_change()
+    if isinstance(plc, TrackingPlc):
+        plc.halted = True
+    await asyncio.sleep(outage)
+    line.cable.pulled, line.runtime.state = False, ads.RUN
+    if isinstance(plc, TrackingPlc):
+        plc.halted = False
+
+
+async def online_change(rig: Rig, chance: random.Random) -> None:
+    rig.line.runtime.online_change(chance.choice([None, ads.Variable([1] * 49, 0, 49, "H")]))
+
+
+async def drop_connection(rig: Rig, chance: random.Random) -> None:
+    rig.line.cable.pulled = True
+    await asyncio.sleep(chance.uniform(0.05, 1))
+    rig.line.cable.pulled = False
+
+
+async def silence_cable(rig: Rig, chance: random.Random) -> None:
+    rig.line.cable.deaf = True
+    await asyncio.sleep(chance.uniform(0.1, 1.5))
+    rig.line.cable.deaf = False
+
+
+async def delay_triggers(rig: Rig, chance: random.Random) -> None:
+    """About as late as the window is long, which is when a camera photographs the wrong part."""
+    layout = rig.line.belt.layout
+    for _ in range(10):
+        rig.line.cable.delay = min(chance.uniform(0.3, 1.2) * layout.window, 0.11)
+        await asyncio.sleep(max(0.2, layout.pitch / 2))
+    rig.line.cable.delay = 0
+
+
+async def lose_frames(rig: Rig, chance: random.Random) -> None:
+    for _ in range(6):
+        rig.line.losing_frames = not rig.line.losing_frames
+        await asyncio.sleep(chance.uniform(0.5, 2) * rig.line.belt.layout.pitch)
+
+
+async def overload(rig: Rig, chance: random.Random) -> None:
+    """A PLC's belt runs faster. A conveyor's speed is the station's own, so there the parts come closer together."""
+    belt = rig.line.belt
+    if rig.line.over.has_plc:
+        belt.speed = chance.uniform(3, 6)
+    else:
+        belt.spacing = min(1, 1.7 * belt.layout.window / belt.layout.pitch)
+    await asyncio.sleep(max(1.5, 3 * belt.layout.pitch))
+    belt.speed = belt.spacing = 1
+
+
+async def wrap_ids(rig: Rig, chance: random.Random) -> None:
+    """Skips ahead by whole rounds of the PLC's slots, so that the parts on the belt keep theirs."""
+    plc = rig.line.controller
+    assert isinstance(plc, TrackingPlc)
+    plc.rungs.counter += (MAX_ID - plc.rungs.counter) // SLOTS * SLOTS
+    await asyncio.sleep(SLOTS * rig.line.belt.layout.pitch)
+
+
+def faults_for(over: Over) -> dict[str, Fault]:
+    faults: dict[str, Fault] = {
+        "killed-worker": partial(kill, "analysis"),
+        "hung-worker": partial(hang, "analysis"),
+        "killed-camera": partial(kill, "camera"),
+        "hung-camera": partial(hang, "camera"),
+        "killed-link": partial(kill, "link"),
+        "hung-link": partial(hang, "link"),
+        "killed-station": kill_station,
+        "plc-restart" if over.has_plc else "module-restart": restart_controller,
+        "dropped-connection": drop_connection,
+        "silent-cable": silence_cable,
+        "late-triggers": delay_triggers,
+        "lost-frames": lose_frames,
+        "overload": overload,
+    }
+    if over.has_plc:
+        faults["id-wrap"] = wrap_ids
+    if over is Over.ADS:
+        faults["online-change"] = online_change
+    return faults
