@@ -1,14 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test proof lint benchmark
 
 demo: .venv/base
-	$(BIN)/inspect run recipes/disc/recipe.yaml --out out/demo
+	$(BIN)/inspect plc sim recipes/disc --count 24 --out out/demo
 	@echo "An overlay picture of each part is in out/demo."
 
 test: .venv/dev
 	$(BIN)/pytest
+
+proof: .venv/dev
+	PASSLINE_PROOF=full $(BIN)/pytest -s tests/core/test_simulated_handshake.py tests/tools/test_plc.py -k 'fault or confirmation'
 
 lint: .venv/dev
 	$(BIN)/ruff check
@@ -20,6 +23,7 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/classical.py
 	$(BIN)/python benchmarks/segmenter.py
 	$(BIN)/python benchmarks/startup.py
+	$(BIN)/python benchmarks/link.py
 
 # Entry points and examples are copied at installation, so a change to either installs again.
 INSTALLED := pyproject.toml $(shell find recipes -type f ! -name '* *')

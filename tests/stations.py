@@ -1,5 +1,6 @@
 """What the tests of a running station need: its files, its process, and a PLC played by hand."""
 
+import asyncio
 import json
 import signal
 import socket
@@ -75,7 +76,7 @@ class Running(subprocess.Popen):
         found = []
         for child in psutil.Process(self.pid).children(recursive=True):
             with suppress(psutil.Error):
-                found += [child] * (not role or f"passline-{role}" in child.cmdline())
+                found += [child] * (not role or child.name() == f"passline-{role}")
         return found
 
     def says(self, words):
@@ -151,3 +152,18 @@ def polling(port):
 
     with client, HandPlc(exchange) as plc:
         yield plc
+
+
+@contextmanager
+def in_background(server):
+    """Enters a simulator, which is an asynchronous context, in a thread."""
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    try:
+        yield asyncio.run_coroutine_threadsafe(server.__aenter__(), loop).result()
+    finally:
+        asyncio.run_coroutine_threadsafe(server.__aexit__(None, None, None), loop).result()
+        asyncio.run_coroutine_threadsafe(asyncio.sleep(0.05), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()

@@ -55,8 +55,8 @@ def problems(text, *changes):
     return list(caught.value.problems)
 
 
-def inspect(*arguments, **options):
-    done = subprocess.run([INSPECT, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+def inspect(*arguments, timeout=300, **options):
+    done = subprocess.run([INSPECT, *map(str, arguments)], capture_output=True, text=True, timeout=timeout, **options)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 

@@ -2,9 +2,9 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -44,6 +44,10 @@ class Acquisition:
     ) -> None:
         """`taken` counts each recipe's earlier parts, after which a recording carries on."""
         self._sources, self._switch, self._taken = sources, switch, dict(taken or {})
+        self._by_light = {
+            recipe: {source.light: [other for other in own if other.light == source.light] for source in own}
+            for recipe, own in sources.items()
+        }
         self._depths: dict[str, int] = {}
         self._stack = ExitStack()
         self.broken = ""
@@ -81,52 +85,41 @@ class Acquisition:
         ]
         return max(counts, default=None)
 
-    def take(self, recipe: int, armed: Callable[[], None] = lambda: None) -> Exposure | None:
+    def take(self, recipe: int, armed: Callable[[], None] | None = None) -> Exposure | None:
         """Photograph one part, or give None if the cameras have run out."""
         self._taken[recipe] = self._taken.get(recipe, 0) + 1
-        sources, frames = self._sources[recipe], dict[str, Frame | LostFrame | None]()
+        frames: dict[str, Frame | LostFrame | None] = {}
         try:
-            for light in dict.fromkeys(source.light for source in sources):
-                together = [source for source in sources if source.light == light]
-                with self._lit(together[0]):
-                    frames |= self._expose(together, armed)
+            for light, sources in self._by_light[recipe].items():
+                frames |= self._strobe(sources) if light else self._expose(sources, armed)
         except InspectionError as error:
             return Exposure("", {}, str(error))
         return _assemble(frames) if any(frames.values()) else None
 
-    @contextmanager
-    def _lit(self, source: Source) -> Iterator[None]:
+    def _strobe(self, sources: Sequence[Source]) -> dict[str, Frame | LostFrame | None]:
         try:
-            if source.light:
-                self._switch(source.light, True)
-                time.sleep(source.settle)
-            yield
+            self._switch(sources[0].light, True)
+            time.sleep(sources[0].settle)
+            return self._expose(sources, None)
         finally:
-            if source.light:
-                self._switch(source.light, False)
+            self._switch(sources[0].light, False)
 
-    def _expose(self, sources: Sequence[Source], armed: Callable[[], None]) -> dict[str, Frame | LostFrame | None]:
-        frames: dict[str, Frame | LostFrame | None] = {}
-        for source in sources:
-            with self._guard(source.view, frames):
-                source.camera.arm()
-        if not frames:
+    def _expose(
+        self, sources: Sequence[Source], armed: Callable[[], None] | None
+    ) -> dict[str, Frame | LostFrame | None]:
+        lost = {source.view: fault for source in sources if (fault := self._attempt(source, _arm))}
+        if armed and not lost:
             armed()
-        for source in sources:
-            if source.view not in frames:
-                with self._guard(source.view, frames):
-                    frames[source.view] = self._grab(source)
-        return frames
+        return {source.view: lost.get(source.view) or self._attempt(source, self._grab) for source in sources}
 
-    @contextmanager
-    def _guard(self, view: str, frames: dict[str, Frame | LostFrame | None]) -> Iterator[None]:
+    def _attempt(self, source: Source, action: Callable[[Source], Frame | None]) -> Frame | LostFrame | None:
         try:
-            yield
+            return action(source)
         except LostFrame as lost:
-            frames[view] = lost
+            return lost
         except (Exception, SystemExit) as error:
-            frames[view] = LostFrame(f"the camera failed: {describe(error)}")
-            self.broken = _about(view, describe(error))
+            self.broken = _about(source.view, describe(error))
+            return LostFrame(f"the camera failed: {describe(error)}")
 
     def _grab(self, source: Source) -> Frame | None:
         frame = source.camera.grab()
@@ -137,7 +130,11 @@ class Acquisition:
         # A camera that has shown 16 bits still has them when its light fails, and must not be brightened as 12.
         self._depths[source.view] = frame.bits or max(frame.depth(), self._depths.get(source.view, 0))
         pixels = frame.pixels.copy() if source.light else frame.pixels  # the next light may fill the same buffer
-        return replace(frame, pixels=pixels, bits=self._depths[source.view])
+        return Frame(pixels, frame.part, self._depths[source.view])
+
+
+def _arm(source: Source) -> None:
+    source.camera.arm()
 
 
 def _assemble(frames: Mapping[str, Frame | LostFrame | None]) -> Exposure:

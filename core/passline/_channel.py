@@ -1,53 +1,17 @@
 """Messages between the station's processes. Pixels travel beside them, in shared memory."""
 
-import mmap
 import os
 import pickle
 import select
 import socket
-import tempfile
 from collections.abc import Sequence
 from typing import Any
+
+from ._parcel import Parcel
 
 LONGEST_MESSAGE = 16384
 LONGEST_TEXT = 1000
 MOST_PARCELS = 2
-ALIGNMENT = 64
-
-
-class Parcel:
-    """A value in a nameless file in memory, which can be passed on unopened and is freed with its last holder.
-
-    Arrays are not pickled: their bytes are stored as they are, and are used where they lie.
-    """
-
-    def __init__(self, descriptor: int) -> None:
-        self.descriptor = descriptor
-
-    def __del__(self, close: Any = os.close) -> None:
-        close(self.descriptor)
-
-    @staticmethod
-    def of(value: object) -> "Parcel":
-        arrays: list[pickle.PickleBuffer] = []
-        outline = pickle.dumps(value, 5, buffer_callback=arrays.append)
-        with tempfile.TemporaryFile(dir="/dev/shm") as file:
-            file.write(pickle.dumps((outline, [array.raw().nbytes for array in arrays])))
-            for array in arrays:
-                file.write(bytes(-file.tell() % ALIGNMENT))
-                file.write(array.raw())
-            return Parcel(os.dup(file.fileno()))
-
-    def open(self, *, keep: bool = False) -> Any:
-        """The value, with read-only arrays. To `keep` it for long, they are copied, since each map costs a file."""
-        memory = mmap.mmap(self.descriptor, 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ)
-        outline, sizes = pickle.load(memory)
-        view, place, arrays = memoryview(memory[:] if keep else memory), memory.tell(), []
-        for size in sizes:
-            place += -place % ALIGNMENT
-            arrays.append(view[place : place + size])
-            place += size
-        return pickle.loads(outline, buffers=arrays)
 
 
 class Channel:
@@ -56,6 +20,14 @@ class Channel:
     def __init__(self, end: socket.socket) -> None:
         self._end = end
         end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, LONGEST_MESSAGE)  # bounds the parcels under way
+
+    @staticmethod
+    def pair() -> tuple["Channel", "Channel"]:
+        near, far = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        return Channel(near), Channel(far)
+
+    def detach(self) -> int:
+        return self._end.detach()
 
     def fileno(self) -> int:
         return self._end.fileno()
@@ -67,9 +39,9 @@ class Channel:
         """Tell the far end that nothing more will come, and go on listening."""
         self._end.shutdown(socket.SHUT_WR)
 
-    def never_wait(self) -> None:
-        """From now on, raise `BlockingIOError` where a call would wait."""
-        self._end.setblocking(False)
+    def set_waiting(self, waiting: bool) -> None:
+        """Without it, a call that would wait raises `BlockingIOError`."""
+        self._end.setblocking(waiting)
 
     def poll(self, seconds: float) -> bool:
         watch = select.poll()
@@ -84,6 +56,8 @@ class Channel:
         message, descriptors, _, _ = socket.recv_fds(self._end, LONGEST_MESSAGE, MOST_PARCELS)
         if not message:
             raise ConnectionResetError
+        for descriptor in descriptors:  # a program that a plugin runs must not keep them open
+            os.set_inheritable(descriptor, False)
         return *pickle.loads(message), *map(Parcel, descriptors)
 
 

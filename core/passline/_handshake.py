@@ -76,6 +76,10 @@ class Handshake(ABC):
     def say(self, now: float, beat: int) -> list[int]:
         """The words for the PLC or the conveyor."""
 
+    def headline(self, now: float) -> object:
+        """Changes whenever there is something to say that cannot wait for the next beat."""
+        return self.say(now, 0)
+
     @abstractmethod
     def next_part(self, now: float, *, idle_worker: bool) -> Part | None:
         """The cameras are free: the part to photograph now, if any."""
@@ -84,8 +88,8 @@ class Handshake(ABC):
         """When a part will be due that nothing from outside announces."""
         return math.inf
 
-    def armed(self, part: Part) -> None:  # noqa: B027 - only a tracking PLC asks
-        """The cameras have dropped their old frames, and wait for this part."""
+    def armed(self, part: Part, *, for_pulse: bool = False) -> None:  # noqa: B027 - only a tracking PLC asks
+        """The cameras have dropped their old frames, and wait for this part, or `for_pulse` from the PLC."""
 
     def captured(self, now: float, part: Part) -> None:
         """Every view of the part is complete."""

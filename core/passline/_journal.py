@@ -63,7 +63,7 @@ class Journal:
         elif handshake.state is State.FAULT:
             log.error("FAULT %d with recipe %d: %s", handshake.fault, handshake.wanted, handshake.fault.meaning)
         elif handshake.state is State.STARTING:
-            log.warning("not ready, and parts are rejected: %s", handshake.cause)
+            log.warning("State 0, in which parts are rejected: %s", handshake.cause)
         elif isinstance(handshake, Tracked):  # an offer: no part is in work, so the disk can delay no verdict
             try:
                 self._file.parent.mkdir(parents=True, exist_ok=True)

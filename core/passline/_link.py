@@ -20,6 +20,7 @@ from ._orders import Orders
 from ._outbox import Outbox
 from ._pipeline import Pipeline
 from ._ports import Port
+from ._processes import Nursery, hurry
 from ._publish import Publisher
 from ._registers import Fault, next_id
 from ._resources import Belt
@@ -32,22 +33,25 @@ DRAIN = 1.0
 """Seconds that a stop leaves for the parts in work."""
 
 
-def serve(main: Channel, orders: Orders, taken: Mapping[int, int], first: bool) -> None:
+def serve(main: Channel, nursery: Nursery, orders: Orders, taken: Mapping[int, int], first: bool) -> None:
     """On the `first` start, what cannot be opened ends the run. Later, it is a fault that may pass."""
     outbox = Outbox(main)
     logging.basicConfig(handlers=[outbox], format="%(message)s", level=logging.WARNING, force=True)
     for package in ("passline", "passline_hardware"):
         logging.getLogger(package).setLevel(logging.INFO)
-    link = Link(main, outbox, orders, taken, first)
+    link = Link(main, outbox, nursery, orders, taken, first)
     try:
         link.run()
     finally:
         link.close()
-    outbox.drain()
+        outbox.drain()
+    main.send("done")
 
 
 class Link:
-    def __init__(self, main: Channel, outbox: Outbox, orders: Orders, taken: Mapping[int, int], first: bool) -> None:
+    def __init__(
+        self, main: Channel, outbox: Outbox, nursery: Nursery, orders: Orders, taken: Mapping[int, int], first: bool
+    ) -> None:
         assert orders.station.link
         self._main, self._outbox, self._orders, self._settings = main, outbox, orders, orders.station.link
         self._journal = Journal(orders.station)
@@ -56,12 +60,13 @@ class Link:
         self._alarm, self._ring = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         hear = None if self._settings.mode == "publish" else self._heard
         devices = [orders.station.devices[self._settings.device], *orders.lights.values()]
+        hurry(priority=2)
         self._ports = [Port(bus, on_it, hear) for bus, on_it in by_bus(devices)]
-        self._pipeline = Pipeline(orders, self._handshake, self._switch, taken)
+        self._pipeline = Pipeline(orders, taken, self._handshake, nursery, self._switch)
         self._settled: deque[Part] = deque()
         self._opening, self._first = True, first
         self._going = self._stopping = self._orphaned = False
-        self._beat, self._beat_at, self._said = 0, 0.0, list[int]()
+        self._beat, self._beat_at, self._headline = 0, 0.0, object()
         self._end_at = math.inf
 
     def run(self) -> None:
@@ -70,6 +75,7 @@ class Link:
             self._wait(now)
 
     def close(self) -> None:
+        self._outbox.add("closing")
         self._handshake.stop(now := time.monotonic())
         while time.monotonic() < now + FAREWELL * (not self._opening):
             self._say(time.monotonic())
@@ -115,10 +121,9 @@ class Link:
         return max(self._settings.hold.to("s"), travel)
 
     def _say(self, now: float) -> None:
-        if now >= self._beat_at or self._handshake.say(now, self._beat) != self._said:
-            self._beat, self._beat_at = next_id(self._beat), now + BEAT
-            self._said = self._handshake.say(now, self._beat)
-            self._ports[0].show(self._said)
+        if (headline := self._handshake.headline(now)) != self._headline or now >= self._beat_at:
+            self._beat, self._beat_at, self._headline = next_id(self._beat), now + BEAT, headline
+            self._ports[0].show(self._handshake.say(now, self._beat))
 
     def _report(self) -> None:
         self._settled.extend(self._handshake.settled())

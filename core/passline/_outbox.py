@@ -6,8 +6,9 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
-from ._channel import Channel, Parcel, brief
+from ._channel import Channel, brief
 from ._handshake import Part
+from ._parcel import Parcel
 
 PULSE = 0.25
 """Seconds between signs of life."""
@@ -21,7 +22,7 @@ class Outbox(logging.Handler):
 
     def __init__(self, main: Channel) -> None:
         super().__init__()
-        main.never_wait()
+        main.set_waiting(False)
         self._main = main
         self._waiting: deque[tuple[tuple[Any, ...], list[Parcel]]] = deque()
         self._dropped = 0
@@ -60,7 +61,6 @@ class Outbox(logging.Handler):
 
     def drain(self) -> None:
         """The link is closed, so now it can wait."""
-        self.add("done")
-        while self._waiting:
-            self.send()
-            time.sleep(0.005)
+        self.add("pulse", self._dropped)
+        self._main.set_waiting(True)
+        self.send()

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ._channel import Parcel
-from ._child import Child
 from ._errors import describe
 from ._handshake import Handshake, Part
-from ._inspection import ErrorCode
+from ._inspection import ErrorCode, Verdict
 from ._orders import Orders
+from ._parcel import Parcel
+from ._processes import Forked, Nursery
 from ._registers import Fault, Outcome
 from ._worker import Worker
 from ._workers import analyse, photograph
@@ -38,11 +38,13 @@ class Dossier:
 
 
 class Pipeline:
-    def __init__(self, orders: Orders, handshake: Handshake, switch: Switch, taken: Mapping[int, int]) -> None:
+    def __init__(
+        self, orders: Orders, taken: Mapping[int, int], handshake: Handshake, nursery: Nursery, switch: Switch
+    ) -> None:
+        self._nursery = nursery
         self._orders, self._handshake, self._switch, self._taken = orders, handshake, switch, Counter(taken)
-        self._camera = Worker(
-            "camera", lambda: Child("camera", photograph, orders.sources, self._taken), CAMERA_PATIENCE
-        )
+        spawn = partial(nursery.start, "camera", photograph, orders.sources, self._taken)
+        self._camera = Worker("camera", spawn, CAMERA_PATIENCE)
         self._analysts: list[Worker] = []
         self._dossiers: dict[Part, Dossier] = {}
         self._queue: list[Part] = []
@@ -70,11 +72,11 @@ class Pipeline:
             if now > worker.due:
                 if worker.part and worker is not self._camera and self._finished <= worker.began:
                     self._stalled_until = now + GRACE / 2
-                self._lose(now, worker, "it hung" if worker.ready else "it did not get ready in time")
+                self._lose(now, worker, f"the {worker.role} process {'hung' if worker.ready else 'did not get ready'}")
             try:
                 worker.start_if_due(now)
             except OSError as error:
-                self._lose(now, worker, f"it cannot be started: {describe(error)}")
+                self._lose(now, worker, f"the {worker.role} process cannot be started: {describe(error)}")
         self._warm |= all(worker.ready for worker in self.workers)
         fault = self._fault(now)
         return self._recipe if self._warm else None, fault if wanted == self._recipe else Fault.UNKNOWN_RECIPE
@@ -98,7 +100,7 @@ class Pipeline:
         except BlockingIOError:
             return
         except ConnectionError:
-            message = "failed", "it died"
+            message = "failed", f"the {worker.role} process died"
         if message[0] == "failed":
             self._lose(now, worker, message[1])
         elif worker is self._camera:
@@ -114,16 +116,13 @@ class Pipeline:
 
     def close(self, now: float) -> None:
         for worker in self.workers:
-            if worker.child:
-                worker.child.channel.close()
-        for worker in self.workers:
             worker.end(now, patience=GRACE if worker.idle else 0)
 
     def _load(self, now: float, recipe: int) -> None:
         """New processes, so that nothing of the last recipe remains."""
         for analyst in self._analysts:
             analyst.end(now)
-        spawn = partial(Child, "analysis", analyse, self._orders.engine(recipe), self._orders.pictures)
+        spawn = partial(self._nursery.start, "worker", analyse, self._orders.engine(recipe), self._orders.pictures)
         self._analysts = [Worker("analysis", spawn, ANALYSIS_PATIENCE) for _ in range(self._orders.station.workers)]
         self._recipe, self._warm, self._whole_at, self._usual = recipe, False, now, 0.0
 
@@ -139,7 +138,7 @@ class Pipeline:
         self._camera.send(part.recipe, pulsed)
         self._camera.give(now, part, due=part.triggered + self._handshake.deadline + GRACE)
         self._taken[part.recipe] += 1
-        if not pulsed:  # nothing waits for ArmedId, so it is not worth a message
+        if not pulsed:  # the PLC does not wait for ArmedId, so it is not worth a message
             self._handshake.armed(part)
 
     def _analyse(self, now: float, analyst: Worker) -> None:
@@ -158,7 +157,7 @@ class Pipeline:
                 self.part_count = count
                 self._welcome(camera)
             case ("armed",) if part:
-                handshake.armed(part)
+                handshake.armed(part, for_pulse=True)
             case "switch", light, on:
                 self._switch(light, on, partial(self._confirm, camera.child))
             case "captured", name, frames if part:
@@ -183,29 +182,28 @@ class Pipeline:
             case "ready", in_use:
                 self.in_use = in_use
                 self._welcome(analyst)
-            case "judged", outcome if analyst.part:
+            case "judged", verdict, code, values if analyst.part:
                 self._finished, self._usual = now, max(now - analyst.began, 0.9 * self._usual)
-                self._handshake.judge(now, analyst.part, outcome)
+                self._handshake.judge(now, analyst.part, Outcome(Verdict(verdict), code, values))
             case "evidence", evidence if analyst.part:
                 if dossier := self._dossiers.get(analyst.part):
                     dossier.evidence = evidence
                 analyst.rest()
 
-    def _confirm(self, asker: Child | None, failure: str) -> None:
+    def _confirm(self, asker: Forked | None, failure: str) -> None:
         if asker is self._camera.child:
             self._camera.send(failure)
 
     def _welcome(self, worker: Worker) -> None:
         if worker.trouble:
-            log.info("the %s process is back", worker.role)
+            log.info("the %s is back", worker.role)
         worker.rest()
 
     def _lose(self, now: float, worker: Worker, why: str) -> None:
         if why != worker.trouble and (self._warm or self._recipe):
-            log.warning("the %s process is started again: %s", worker.role, why)
+            log.warning("%s (starting the %s again)", why, worker.role)
         if worker.part:
-            reason = f"the {worker.role} process was lost: {why}"
-            self._handshake.judge(now, worker.part, Outcome.error(ErrorCode.WORKER_LOST, reason))
+            self._handshake.judge(now, worker.part, Outcome.error(ErrorCode.WORKER_LOST, why))
         if worker is self._camera:
             for light in self._orders.lights:
                 self._switch(light, False, lambda _: None)

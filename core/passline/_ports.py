@@ -28,7 +28,7 @@ class Port:
     def __init__(self, bus: Device, devices: Sequence[Device], hear: Hear | None) -> None:
         self.bus, self.devices, self._hear = bus, devices, hear
         self.peer = next((device for device in devices if isinstance(device, Peer)), None)
-        self.up = self.tried = self._closing = False
+        self.up = self.tried = self._listening = self._closing = False
         self.refusal = ""
         """What a person must mend before it can connect."""
         self._trouble = ""
@@ -45,6 +45,11 @@ class Port:
 
     def show(self, words: Sequence[int]) -> None:
         """Have these words written, in place of any that are still waiting."""
+        if self._listening and self.peer:
+            try:
+                return self.peer.write(words)
+            except Exception:
+                self._listening = False  # so that our own thread meets the failure, and deals with it
         self._words.append(words)
         if self.up:
             self._wake.put(None)
@@ -76,7 +81,7 @@ class Port:
                 self._fail(error)
 
     def _fail(self, error: BaseException) -> None:
-        trouble = brief(describe(error))
+        trouble, self._listening = brief(describe(error)), False
         if isinstance(error, SetupError) and not self.tried:
             self.refusal = trouble
         elif trouble != self._trouble:
@@ -88,7 +93,8 @@ class Port:
 
     def _serve(self) -> None:
         peer, hear = self.peer, self._hear
-        polled = peer and hear and not peer.listen(lambda words: hear(words, time.monotonic()))
+        self._listening = bool(peer and peer.listen(lambda words: hear and hear(words, time.monotonic())))
+        polled = hear and not self._listening
         cycle, read_at = peer.cycle.to("s") if peer else 0, 0.0
         while not self._closing:
             if self._switchings:
@@ -96,8 +102,8 @@ class Port:
                 light.switch(on)
                 self._switchings.popleft()
                 done("")
-            if peer and self._words:
-                peer.write(self._words.pop())
+            if self._words and (words := self._words.pop()) and peer and not self._listening:
+                peer.write(words)
             if peer and hear and polled and (now := time.monotonic()) >= read_at:
                 read_at = now + cycle
                 hear(peer.read(), now)

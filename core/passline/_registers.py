@@ -1,13 +1,12 @@
 """The two blocks of words that the station and a PLC exchange. `inspect plc export` writes from these definitions."""
 
+import array
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from typing import Annotated, NamedTuple
-
-import numpy as np
 
 from ._inspection import ErrorCode, Verdict
 
@@ -118,9 +117,8 @@ class Outcome:
 
     @cached_property
     def words(self) -> list[int]:
-        values = [*self.values, *[math.nan] * (len(PUBLISHED_AT) - len(self.values))]
-        words: list[int] = np.array(values, ">f4").view(">u2").tolist()
-        return words
+        floats = array.array("f", [*self.values, *[math.nan] * (len(PUBLISHED_AT) - len(self.values))])
+        return [word for bits in memoryview(floats).cast("B").cast("I") for word in divmod(bits, 0x10000)]
 
 
 def next_id(current: int) -> int:

@@ -13,17 +13,18 @@ from typing import Any
 
 from typing_extensions import Self
 
-from ._channel import Parcel
-from ._child import Child
 from ._errors import SetupError, describe
 from ._handshake import Part
 from ._inspection import Inspection
 from ._link import serve
 from ._orders import Orders
 from ._outbox import PULSE
+from ._parcel import Parcel
+from ._processes import Fresh
 
 SILENT_PULSES = 6
-STARTING_PULSES = 120
+SLOW_PULSES = 120
+"""For a link that is starting or closing."""
 WITH_PICTURES = 16
 LIMIT = 100_000
 """Inspections that may wait for a slow reader. The first `WITH_PICTURES` keep their frames."""
@@ -85,7 +86,7 @@ class Remote:
             self._link.channel.send(*order)
 
     def _start(self) -> None:
-        self._link = Child("link", serve, self._orders, self._taken, not self._ready, outlives_parent=True)
+        self._link = Fresh(serve, self._orders, self._taken, not self._ready)
 
     def _listen(self) -> None:
         try:
@@ -94,8 +95,7 @@ class Remote:
                     raise SetupError(trouble)
                 if self._stopping:
                     break
-                self._inbox.put((logging.ERROR, f"the link process is started again: {trouble}"))
-                time.sleep(PULSE)
+                self._inbox.put((logging.ERROR, f"{trouble} (starting the link again)"))
                 self._start()
                 if self._stopping:
                     self._tell("stop")
@@ -106,17 +106,19 @@ class Remote:
 
     def _follow_link(self) -> str:
         """Returns why the link was lost, or nothing if it finished."""
-        channel, patience = self._link.channel, STARTING_PULSES
+        channel, patience, closing = self._link.channel, SLOW_PULSES, False
         try:
             # Counted in pulses, so that a pause of the whole box does not look like a hung link.
             while any(channel.poll(PULSE) for _ in range(patience)):
-                message, patience = channel.receive(), STARTING_PULSES if self._stopping else SILENT_PULSES
+                message = channel.receive()
+                closing |= message[0] == "closing"
+                patience = SLOW_PULSES if closing else SILENT_PULSES
                 if message[0] in ("done", "failed"):
                     return message[1] if message[0] == "failed" else ""
                 self._hear(message)
-            return "it hung"
+            return "the link process hung"
         except ConnectionError:
-            return "it died"
+            return "the link process died"
         finally:
             self._link.end()
 

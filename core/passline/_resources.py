@@ -1,5 +1,6 @@
 """What opens and closes: devices and models."""
 
+import hashlib
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -37,7 +38,8 @@ class Device(Resource):
     @property
     def where(self) -> str:
         """Names the connection for people. Only one process on the box may hold it."""
-        return f"{type(self).__name__} ({', '.join(f'{key}: {value}' for key, value in self)})"
+        settings = hashlib.sha256(repr(self).encode()).hexdigest()  # they may hold a password
+        return f"the {type(self).__name__} {settings[:6]}"
 
 
 class Camera(Device):
@@ -89,8 +91,8 @@ class Peer(Device):
     @abstractmethod
     def write(self, words: Sequence[int]) -> None: ...
 
-    def listen(self, hear: Callable[[Sequence[int]], None]) -> bool:
-        """A peer that is sent its words can promise to `hear` them, in order, from any thread. It is then not read."""
+    def listen(self, hear: Callable[[Sequence[int]], object]) -> bool:
+        """A server can promise to `hear` each block, in order, and that `write` never waits, whichever thread calls."""
         return False
 
 

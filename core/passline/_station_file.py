@@ -56,6 +56,7 @@ def load_station(path: Path | str) -> Station:
         with problems.at(node.place):
             load_plugin(str(node.value))
             plugins.append(node.value)
+    _check_connections(devices, written, problems)
     _wire(devices, written, problems)
     _check_link(root, devices, problems)
     recipes = _read_recipes(root.child("recipes"), problems) if file else {}
@@ -81,6 +82,13 @@ def _named(name: str, devices: Mapping[str, Device], written: Mapping[str, Node]
     if name not in written:
         raise SetupError(f"there is no device called '{name}'. {suggest(name, written)}")
     return devices.get(name)
+
+
+def _check_connections(devices: Mapping[str, Device], written: Mapping[str, Node], problems: Problems) -> None:
+    holders: dict[str, str] = {}
+    for name, device in devices.items():
+        if not isinstance(device, Camera | Wired) and (first := holders.setdefault(device.where, name)) != name:
+            problems.add(written[name].start, f"{first} and {name} are both {device.where}. Use one device for both")
 
 
 def _wire(devices: Mapping[str, Device], written: Mapping[str, Node], problems: Problems) -> None:

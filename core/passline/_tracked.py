@@ -24,6 +24,8 @@ class Tracked(Handshake):
         self._plc_beat: int | None = None
         self._heard = self._offer_from = -math.inf
         self._trigger_id = self._armed_id = self._captured_id = 0
+        self._awaited = 0
+        """Counts the changes of those that the PLC waits for. Writing any other would only get in their way."""
         self._in_view: Part | None = None
         self._results: deque[Part] = deque()
 
@@ -59,6 +61,9 @@ class Tracked(Handshake):
         link_id = self.last_link_id if self.state in (State.OFFER, State.RUN) else 0
         return self._block(beat, shown, self._free_places(), link_id, self._armed_id, self._captured_id)
 
+    def headline(self, now: float) -> object:
+        return self.state, self._awaited, self._results[0] if self._results else None
+
     def next_part(self, now: float, *, idle_worker: bool) -> Part | None:
         part = self._in_view
         if not part or part.started or not part.in_work or not self._free_places():
@@ -66,14 +71,16 @@ class Tracked(Handshake):
         part.started = True
         return part
 
-    def armed(self, part: Part) -> None:
+    def armed(self, part: Part, *, for_pulse: bool = False) -> None:
         if part.in_work:
             self._armed_id = part.id
+            self._awaited += for_pulse
 
     def captured(self, now: float, part: Part) -> None:
         super().captured(now, part)
         if part.in_work:
             self._captured_id = part.id
+            self._awaited += 1
 
     def _check_silence(self, now: float) -> None:
         if self.state in (State.OFFER, State.RUN) and now > self._heard + self._timeout:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ._channel import Parcel
-from ._child import Child
 from ._handshake import Part
+from ._parcel import Parcel
+from ._processes import Forked
 
 RETRY = 0.5
 """Seconds between attempts to start a worker that failed to get ready."""
@@ -16,10 +16,10 @@ RETRY = 0.5
 class Worker:
     """It has one part at a time, so the link always knows what its loss costs."""
 
-    def __init__(self, role: str, spawn: Callable[[], Child], patience: float) -> None:
+    def __init__(self, role: str, spawn: Callable[[], Forked], patience: float) -> None:
         """A new process has `patience` seconds to get ready."""
         self.role, self._spawn, self._patience = role, spawn, patience
-        self.child: Child | None = None
+        self.child: Forked | None = None
         self.ready = False
         self.part: Part | None = None
         self.began = self._start_at = -math.inf
@@ -34,9 +34,7 @@ class Worker:
 
     def start_if_due(self, now: float) -> None:
         if not self.child and now >= self._start_at:
-            self._start_at = now + RETRY
             self.child, self.due = self._spawn(), now + self._patience
-            self.child.channel.never_wait()
 
     def give(self, now: float, part: Part, due: float) -> None:
         self.part, self.began, self.due = part, now, due

@@ -10,14 +10,15 @@ from functools import partial
 import numpy as np
 
 from ._acquisition import Acquisition, Source
-from ._channel import Channel, Parcel, brief
+from ._channel import Channel, brief
 from ._engine import Engine
 from ._errors import InspectionError, SetupError
 from ._grid import Array
 from ._inspection import magnitude
+from ._parcel import Parcel
+from ._processes import hurry
 from ._rasters import Mask
 from ._regions import Regions
-from ._registers import Outcome
 
 NICENESS = 10
 """Analysis yields to the link and the cameras, which have little to do but cannot wait."""
@@ -30,16 +31,18 @@ def photograph(link: Channel, sources: Mapping[int, Sequence[Source]], taken: Ma
             raise InspectionError(f"the light {light} failed: {failure}")
 
     with Acquisition(sources, switch, taken) as acquisition:
+        hurry(priority=1)  # after the opening, so that a driver's own threads cannot take over a core
         link.send("ready", acquisition.part_count)
         while not acquisition.broken:
+            vacant = Parcel.vacant()  # while there is time
             recipe, tell_armed = link.receive()
-            exposure = acquisition.take(recipe, partial(link.send, "armed") if tell_armed else lambda: None)
+            exposure = acquisition.take(recipe, partial(link.send, "armed") if tell_armed else None)
             if exposure is None:
                 link.send("ended")
             elif exposure.fault:
                 link.send("lost", brief(exposure.name), brief(exposure.fault), bool(acquisition.broken))
             else:
-                link.send("captured", brief(exposure.name), parcels=[Parcel.of(exposure.frames)])
+                link.send("captured", brief(exposure.name), parcels=[Parcel.of(exposure.frames, vacant)])
         raise SetupError(acquisition.broken)  # a driver that has lost its camera is safest in a new process
 
 
@@ -57,7 +60,7 @@ def _judge(link: Channel, engine: Engine, frames: Parcel, pictures: bool) -> Non
     """The verdict goes first, since the evidence can be large."""
     inspection = engine.inspect(frames.open())
     values = [magnitude(inspection.measurements.get(name, math.nan)) for name in engine.recipe.publish]  # type: ignore[arg-type]
-    link.send("judged", Outcome(inspection.verdict, inspection.code, values))
+    link.send("judged", inspection.verdict.value, int(inspection.code), values)
     found = {name: each for name, each in inspection.results.items() if pictures and isinstance(each, Mask | Regions)}
     link.send("evidence", parcels=[Parcel.of(replace(inspection, results=found))])
 

@@ -70,14 +70,19 @@ def check_camera(camera: Camera) -> Frame:
 
     Fails if a frame is not one that `capture` takes, or if the next grab overwrites it.
     """
+
+    def take() -> Frame | None:
+        camera.arm()
+        return camera.grab()
+
     with camera.open():
-        camera.grab()
+        take()
     with camera.open():
-        frame = camera.grab()
+        frame = take()
         assert isinstance(frame, Frame), f"grab() gave {type(frame).__name__}, not a Frame"
         Image.of(frame)
         kept = frame.pixels.copy()
-        camera.grab()
+        take()
         assert np.array_equal(frame.pixels, kept), "the next grab overwrote this frame: copy the camera's buffer"
     return frame
 

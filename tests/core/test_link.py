@@ -9,7 +9,7 @@ import pytest
 
 from passline import ErrorCode, Fault, Line, State, load_recipe, load_station
 from stations import BAD, GOOD, SLOW, STEPS, Running, eventually, free_port, lay_out, polling
-from support import colour_model, inspect, recipe_text, write
+from support import colour_model, inspect, picture, recipe_text, write
 
 
 @pytest.fixture
@@ -26,12 +26,12 @@ def test_a_hung_part_holds_up_no_other_and_its_worker_is_replaced(port, server):
     lay_out(server, SLOW, GOOD, BAD, link="deadline: 2 s")
     with Running() as station, polling(port) as plc:
         link_id = plc.wait(state=State.RUN).link_id
-        workers = set(station.family("analysis"))
+        workers = set(station.family("worker"))
         plc.shoot(7)
         assert (plc.judge(8).pass_id, plc.judge(9).reason, 7 in plc.results) == (8, 12, False)
         assert (plc.result(7).pass_id, plc.result(7).reason) == (0, ErrorCode.TOO_LATE)
-        station.says("the analysis process is back")
-        assert len(set(station.family("analysis")) - workers) == 1
+        station.says("the analysis is back")
+        assert len(set(station.family("worker")) - workers) == 1
         assert plc.wait(state=State.RUN).link_id == link_id
         assert station.stop() == 3
         assert [(row["id"], row["part"], row["verdict"], row["acknowledged"]) for row in station.rows] == [
@@ -56,11 +56,11 @@ def test_a_killed_worker_costs_its_part_at_once_and_a_recording_goes_on(port, se
     with Running() as station, polling(port) as plc:
         plc.wait(state=State.RUN)
         plc.shoot(1)
-        for process in [*station.family("analysis"), *station.family("camera")]:
+        for process in [*station.family("worker"), *station.family("camera")]:
             process.kill()
         assert plc.result(1).reason == ErrorCode.WORKER_LOST
-        station.says("the camera process is back")
-        station.says("the analysis process is back")
+        station.says("the camera is back")
+        station.says("the analysis is back")
         plc.wait(state=State.RUN)
         assert (plc.judge(2).pass_id, plc.judge(3).reason) == (2, 12)
 
@@ -169,7 +169,12 @@ def test_a_recording_is_reported_whole_and_in_order_with_its_pictures(server):
 
 
 def test_frames_are_shared_read_only(server):
-    lay_out(server, GOOD, steps=f"{STEPS}, faulty.shared", link="mode: publish, hold: 1 ms, deadline: 9 s")
+    lay_out(
+        server,
+        picture((9, 9, 10), size=(480, 640)),
+        steps=f"{STEPS}, faulty.shared",
+        link="mode: publish, hold: 1 ms, deadline: 9 s",
+    )
     with Line(load_recipe("recipe.yaml"), load_station("station.yaml")) as line:
         (part,) = line.run(1)
     assert part.measurements["shared"] == 1

@@ -1,4 +1,4 @@
-"""The handshake against a simulated belt and PLC, with a made-up clock, pipeline and network. `make proof` runs more."""
+"""The handshake on a simulated belt and PLC, with a made-up clock, pipeline and network. `make proof` runs more."""
 
 import heapq
 import itertools

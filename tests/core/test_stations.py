@@ -101,6 +101,7 @@ SORTING = "link: {with: belt, mode: conveyor}"
         (IO, "link: {with: io}\nrecipes: {1: gone.yaml}", "station.yaml:4:14: gone.yaml: No such file"),
         (IO, "link: {with: io, mode: publish}\nrecipes: {1: recipe.yaml}", "only a PLC in `mode: tracked`"),
         (f"{IO}, top: {{gige: {{serial: 1, trigger: hardware}}}}", "link: {with: io, mode: publish}", "needs a PLC"),
+        (f"{IO}, plc: modbus_client", "link: {with: plc}", "io and plc are both the Modbus device"),
         ("top: gige", "", "`serial` or `address`"),
         ("top: {opencv: {source: 'rtsp://127.0.0.1/a'}}", "", "needs `latency`"),
     ],

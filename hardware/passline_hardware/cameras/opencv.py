@@ -2,10 +2,8 @@
 
 import math
 import re
-import statistics
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,8 +14,9 @@ from typing_extensions import Self
 
 from passline import Array, Camera, Frame, SetupError, Time, ms
 
+from .cadence import Cadence
+
 USB_LATENCY = ms(100)
-CLOCK_DRIFT = 0.001
 
 
 class OpenCV(Camera):
@@ -108,7 +107,8 @@ class OpenCV(Camera):
                 if (self.width or pixels.shape[1], self.height or pixels.shape[0]) != pixels.shape[1::-1]:
                     self._failure = f"it gives {pixels.shape[1]} x {pixels.shape[0]} px, and not the size asked for"
                     return
-                arrived = cadence.on_time(time.monotonic(), video.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+                stamp = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+                arrived = cadence.on_time(time.monotonic(), stamp, time.thread_time())
                 with self._news:
                     # Some drivers repeat the last frame once the camera is unplugged. A live sensor never does.
                     if arrived > self._wanted_after and previous is not None and not np.array_equal(pixels, previous):
@@ -120,29 +120,3 @@ class OpenCV(Camera):
             with self._news:
                 self._failure = self._failure or "its stream has ended. Was it unplugged?"
                 self._news.notify()
-
-
-class Cadence:
-    """Tells frames that were held up from those that came in step."""
-
-    def __init__(self, *, stamped: bool) -> None:
-        self._stamped = stamped
-        self._gaps: deque[float] = deque(maxlen=101)
-        self._last: float | None = None
-        self._least_delay = math.inf
-
-    def on_time(self, now: float, stamp: float) -> float:
-        """When the frame before this one would have arrived with nothing in its way, or -inf if that is not known.
-
-        Going by the frame before allows for an exposure that is as long as the time between frames.
-        """
-        last, self._last = self._last, now
-        if last is None:
-            return -math.inf
-        self._gaps.append(now - last)
-        usual = statistics.median(self._gaps)
-        if self._stamped:  # the camera's own clock also shows a delay that builds up slowly
-            self._least_delay = min(self._least_delay + CLOCK_DRIFT * (now - last), now - stamp)
-            return stamp + self._least_delay - usual
-        in_step = len(self._gaps) > 4 and all(usual / 2 < self._gaps[back] < 2 * usual for back in (-1, -2))
-        return last if in_step else -math.inf

@@ -30,7 +30,7 @@ class ModbusServer(Wire, Plc):
     def open(self) -> Iterator[None]:
         self._words: Sequence[int] = [0] * len(VISION_BLOCK)
         self._plc_words: Sequence[int] = [0] * len(PLC_BLOCK)
-        self._hear: Callable[[Sequence[int]], None] = lambda words: None
+        self._hear: Callable[[Sequence[int]], object] = lambda words: None
         self._clients, self._refusals = Clients(), set[str]()
         self.try_serial_port() if self.serial else self._try_address()
         with closing(asyncio.new_event_loop()) as loop:
@@ -44,7 +44,7 @@ class ModbusServer(Wire, Plc):
                 loop.call_soon_threadsafe(loop.stop)
                 thread.join()
 
-    def listen(self, hear: Callable[[Sequence[int]], None]) -> bool:
+    def listen(self, hear: Callable[[Sequence[int]], object]) -> bool:
         self._hear = hear
         return True
 

@@ -110,8 +110,8 @@ async def wrap_ids(rig: Rig, chance: random.Random) -> None:
 
 def faults_for(over: Over) -> dict[str, Fault]:
     faults: dict[str, Fault] = {
-        "killed-worker": partial(kill, "analysis"),
-        "hung-worker": partial(hang, "analysis"),
+        "killed-worker": partial(kill, "worker"),
+        "hung-worker": partial(hang, "worker"),
         "killed-camera": partial(kill, "camera"),
         "hung-camera": partial(hang, "camera"),
         "killed-link": partial(kill, "link"),

@@ -80,12 +80,12 @@ class Rig:
             await process.wait()
 
     def processes(self, role: str) -> list[psutil.Process]:
-        """The station's `link`, `camera` or `analysis` processes."""
+        """The station's `link`, `camera` or `worker` processes."""
         assert self._process
         found = []
         for child in psutil.Process(self._process.pid).children(recursive=True):
             with suppress(psutil.Error):
-                found += [child] * (f"passline-{role}" in child.cmdline())
+                found += [child] * (child.name() == f"passline-{role}")
         return found
 
     async def tick(self) -> None:
