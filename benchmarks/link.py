@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -126,15 +127,34 @@ def bare_modbus():
     return times
 
 
-def bare_ads_client(port):
+def bare_ads_client(port, results):
+    """Times a read and a write. Then it polls every millisecond, as the station does, and echoes each trigger."""
     with pyads.Connection(ads.NET_ID, ads.AMS_PORT, f"127.0.0.1:{port}") as plc:
         theirs, ours = map(plc.get_handle, ["Passline.PlcBlock", "Passline.VisionBlock"])
+        read = partial(plc.read_by_name, "", pyads.PLCTYPE_INT * 8, handle=theirs)
+        write = partial(plc.write_by_name, "", plc_datatype=pyads.PLCTYPE_INT * 49, handle=ours)
+        results.put([timed(lambda: (read(), write([0] * 49))) for _ in range(500)])
+        echoed = 0
+        while True:
+            start = time.perf_counter()
+            if (trigger_id := read()[4]) != echoed:
+                write([echoed := trigger_id] * 49)
+            time.sleep(max(0, start + 0.001 - time.perf_counter()))
 
-        def exchange():
-            plc.read_by_name("", pyads.PLCTYPE_INT * 8, handle=theirs)
-            plc.write_by_name("", [0] * 49, pyads.PLCTYPE_INT * 49, handle=ours)
 
-        return [timed(exchange) for _ in range(500)]
+async def bare_ads(memory, port):
+    context = multiprocessing.get_context("spawn")
+    client = context.Process(target=bare_ads_client, args=[port, results := context.Queue()])
+    client.start()
+    round_trips, echoes = await asyncio.to_thread(results.get), []
+    for trigger_id in range(30000, 30500):
+        await asyncio.sleep(np.random.uniform(0.001, 0.003))
+        start = time.perf_counter()
+        while (await memory.exchange([trigger_id] * 8))[7] != trigger_id:
+            pass
+        echoes.append(time.perf_counter() - start)
+    client.kill()
+    return round_trips, echoes
 
 
 @contextmanager
@@ -205,9 +225,10 @@ async def latency():
     async with (memory := AdsMemory()).runtime.serve() as port:
         with station({"ads": {"net_id": ads.NET_ID, "tcp_port": port}}, "mixed"):
             through = await probe(Plc(memory.exchange))
-        with multiprocessing.get_context("spawn").Pool(1) as pool, busy():
-            bare = await asyncio.to_thread(pool.apply, bare_ads_client, [port])
-    report("ADS", bare, through, own)
+        with busy():
+            round_trips, echoes = await bare_ads(memory, port)
+    report("ADS", round_trips, through, own)
+    report("ADS, with the wait for the next poll", echoes, through, own)
     with suppress(PermissionError):
         os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
