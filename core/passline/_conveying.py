@@ -20,25 +20,26 @@ class Conveying(Handshake):
         self._gate_after, self._gate_open, self._blind = gate_after, gate_open, blind
         self._part: Part | None = None
         self._confirmed = self._covered = False
-        self._asked = self._clear_at = -math.inf
-        self._stuck_since = math.inf
+        self._accepting = True  # until a reading says otherwise
+        self._asked = self._clear_at = self._pulsed = -math.inf
         self._last_id = 0
 
     def tick(self, now: float, loaded: int | None, fault: Fault = Fault.NONE) -> None:
-        stuck = now > self._stuck_since + self._gate_after / 2  # stops the belt before an unjudged part gets there
+        # After a pulse the diverter needs time to return, but no unjudged part may get near it meanwhile.
+        stuck = self._accepting and now > self._pulsed + self._gate_after / 2 and self._asked > -math.inf
         super().tick(now, loaded, fault or (Fault.DIVERTER if stuck else Fault.NONE))
-        if self._ready and self.state is not State.RUN:
+        if self._ready and self.state is not State.RUN and not self._accepting:
             self.state = State.RUN
             self._clear_belt(now)  # it may hold parts that nobody has seen
         self._check_sight(now)
+        self._pulsed = now if self._accepts(now) else self._pulsed
         if (part := self._part) and part.passed and now >= part.triggered + self._gate_after + self._gate_open:
             part.settled, self._part = True, None
 
     def hear(self, now: float, words: Sequence[int], asked: float) -> None:
         covered, accepting, moving = map(bool, words)
         self._check_sight(now)
-        self._asked = asked
-        self._stuck_since = min(self._stuck_since, now) if accepting and not self._accepts(now) else math.inf
+        self._asked, self._accepting = asked, accepting
         if not moving:
             self._spoil(now, ErrorCode.ABANDONED, "the belt stood still")
             self._clear_belt(now)

@@ -61,10 +61,10 @@ class Link:
         hear = None if self._settings.mode == "publish" else self._heard
         devices = [orders.station.devices[self._settings.device], *orders.lights.values()]
         hurry(priority=2)
-        self._ports = [Port(bus, on_it, hear) for bus, on_it in by_bus(devices)]
-        self._pipeline = Pipeline(orders, taken, self._handshake, nursery, self._switch)
+        self._ports = [Port(bus, on_it, hear, may_refuse=first) for bus, on_it in by_bus(devices)]
+        self._pipeline = Pipeline(orders, taken, self._handshake, nursery, self._switch, may_refuse=first)
         self._settled: deque[Part] = deque()
-        self._opening, self._first = True, first
+        self._opening = True
         self._going = self._stopping = self._orphaned = False
         self._beat, self._beat_at, self._headline = 0, 0.0, object()
         self._end_at = math.inf
@@ -108,7 +108,7 @@ class Link:
 
     def _open(self, *, ready: bool) -> None:
         problems = [f"the PLC link: {port.refusal}" for port in self._ports if port.refusal]
-        if self._first and (problems := problems or [*filter(None, [self._pipeline.first_failure])]):
+        if problems := problems or [*filter(None, [self._pipeline.refusal])]:
             raise SetupError(*problems)
         if ready:
             self._opening = False

@@ -20,6 +20,7 @@ from ._workers import analyse, photograph
 
 GRACE = 1.0
 """Seconds that a worker may overrun its part's deadline, or the pipeline lack a stage, before it is a fault."""
+MOST_LOSSES = 5
 CAMERA_PATIENCE = 30.0
 ANALYSIS_PATIENCE = 1800.0  # building an engine for a GPU takes minutes
 log = logging.getLogger(__name__)
@@ -39,8 +40,17 @@ class Dossier:
 
 class Pipeline:
     def __init__(
-        self, orders: Orders, taken: Mapping[int, int], handshake: Handshake, nursery: Nursery, switch: Switch
+        self,
+        orders: Orders,
+        taken: Mapping[int, int],
+        handshake: Handshake,
+        nursery: Nursery,
+        switch: Switch,
+        *,
+        may_refuse: bool,
     ) -> None:
+        """With `may_refuse`, cameras or a first recipe that never get ready are left for the owner to report."""
+        self._may_refuse, self.refusal = may_refuse, ""
         self._nursery = nursery
         self._orders, self._handshake, self._switch, self._taken = orders, handshake, switch, Counter(taken)
         spawn = partial(nursery.start, "camera", photograph, orders.sources, self._taken)
@@ -48,7 +58,8 @@ class Pipeline:
         self._analysts: list[Worker] = []
         self._dossiers: dict[Part, Dossier] = {}
         self._queue: list[Part] = []
-        self._finished = self._stalled_until = -math.inf
+        self._finished = self._alarm_until = -math.inf
+        self._alarm, self._losses = Fault.NONE, 0
         self.part_count: int | None = None
         self.in_use: list[str] = []
         self._load(-math.inf, 0)
@@ -58,10 +69,8 @@ class Pipeline:
         return [self._camera, *self._analysts]
 
     @property
-    def first_failure(self) -> str:
-        """Why the cameras or the first recipe have never got ready."""
-        workers = self.workers if self._recipe == 0 else [self._camera]
-        return "" if self._warm else next((worker.trouble for worker in workers if worker.trouble), "")
+    def _whole(self) -> bool:
+        return self._camera.ready and any(analyst.ready for analyst in self._analysts)
 
     def tend(self, now: float) -> tuple[int | None, Fault]:
         """Keep the workers alive and on the recipe wanted. Returns the one that they are ready for, and any fault."""
@@ -71,13 +80,16 @@ class Pipeline:
         for worker in self.workers:
             if now > worker.due:
                 if worker.part and worker is not self._camera and self._finished <= worker.began:
-                    self._stalled_until = now + GRACE / 2
+                    self._raise_alarm(now, Fault.STALLED)
                 self._lose(now, worker, f"the {worker.role} process {'hung' if worker.ready else 'did not get ready'}")
             try:
                 worker.start_if_due(now)
             except OSError as error:
                 self._lose(now, worker, f"the {worker.role} process cannot be started: {describe(error)}")
-        self._warm |= all(worker.ready for worker in self.workers)
+        self._warm |= (
+            self._whole and all(worker.ready or worker.trouble for worker in self.workers) and not self.refusal
+        )
+        self._may_refuse &= not self._warm
         fault = self._fault(now)
         return self._recipe if self._warm else None, fault if wanted == self._recipe else Fault.UNKNOWN_RECIPE
 
@@ -127,11 +139,23 @@ class Pipeline:
         self._recipe, self._warm, self._whole_at, self._usual = recipe, False, now, 0.0
 
     def _fault(self, now: float) -> Fault:
-        if self._camera.ready and any(analyst.ready for analyst in self._analysts):
+        if self._whole:
             self._whole_at = now
         elif now > self._whole_at + GRACE and any(worker.trouble for worker in self.workers):
             return Fault.CAMERA if self._camera.trouble else Fault.STALLED if self._warm else Fault.RECIPE_FAILED
-        return Fault.STALLED if now < self._stalled_until else Fault.NONE
+        return self._alarm if now < self._alarm_until else Fault.NONE
+
+    def _raise_alarm(self, now: float, fault: Fault) -> None:
+        """Long enough for a PLC to see. Whether the trouble has passed, only the next parts can show."""
+        self._alarm, self._alarm_until, self._losses = fault, now + GRACE / 2, 0
+
+    def _give_up(self, now: float, worker: Worker, code: ErrorCode, why: str) -> None:
+        if worker.part:
+            self._handshake.judge(now, worker.part, Outcome.error(code, why))
+            self._losses += self.part_count is None  # a recording's bad files are no fault of the station
+            if self._losses >= MOST_LOSSES:
+                log.warning("%d parts in a row were lost, the last because: %s", self._losses, why)
+                self._raise_alarm(now, Fault.CAMERA if worker is self._camera else Fault.STALLED)
 
     def _photograph(self, now: float, part: Part) -> None:
         pulsed = any(source.camera.hardware_triggered for source in self._orders.sources[part.recipe])
@@ -167,12 +191,12 @@ class Pipeline:
                     self._queue.append(part)
                     handshake.captured(now, part)
             case "lost", name, reason, broken if part:
+                if part.in_work:
+                    self._dossiers[part] = Dossier(name)
+                self._give_up(now, camera, ErrorCode.NO_FRAME, reason)
                 camera.rest()
                 if broken:
                     camera.ready, camera.due = False, now + GRACE
-                if part.in_work:
-                    self._dossiers[part] = Dossier(name)
-                    handshake.judge(now, part, Outcome.error(ErrorCode.NO_FRAME, reason))
             case ("ended",) if part:
                 camera.rest()
                 handshake.cancel(part)
@@ -183,7 +207,7 @@ class Pipeline:
                 self.in_use = in_use
                 self._welcome(analyst)
             case "judged", verdict, code, values if analyst.part:
-                self._finished, self._usual = now, max(now - analyst.began, 0.9 * self._usual)
+                self._finished, self._losses, self._usual = now, 0, max(now - analyst.began, 0.9 * self._usual)
                 self._handshake.judge(now, analyst.part, Outcome(Verdict(verdict), code, values))
             case "evidence", evidence if analyst.part:
                 if dossier := self._dossiers.get(analyst.part):
@@ -200,10 +224,11 @@ class Pipeline:
         worker.rest()
 
     def _lose(self, now: float, worker: Worker, why: str) -> None:
-        if why != worker.trouble and (self._warm or self._recipe):
+        if self._may_refuse and (worker is self._camera or self._recipe == 0):
+            self.refusal = self.refusal or why
+        elif why != worker.trouble:
             log.warning("%s (starting the %s again)", why, worker.role)
-        if worker.part:
-            self._handshake.judge(now, worker.part, Outcome.error(ErrorCode.WORKER_LOST, why))
+        self._give_up(now, worker, ErrorCode.WORKER_LOST, why)
         if worker is self._camera:
             for light in self._orders.lights:
                 self._switch(light, False, lambda _: None)

@@ -14,6 +14,8 @@ from ._errors import SetupError, describe
 from ._resources import Device, Light, Peer, Plc
 
 RETRY = 0.2
+REFRESH = 0.1
+"""Seconds between writes to a light that is on, so that no watchdog clears it."""
 HANDOVER = 3.0
 """Seconds to wait for a connection that a station on its way down still holds."""
 log = logging.getLogger(__name__)
@@ -25,7 +27,9 @@ Hear = Callable[[Sequence[int], float], None]
 class Port:
     """Keeps one bus connected. It exchanges words if the link's peer is on it, and switches the lights that are."""
 
-    def __init__(self, bus: Device, devices: Sequence[Device], hear: Hear | None) -> None:
+    def __init__(self, bus: Device, devices: Sequence[Device], hear: Hear | None, *, may_refuse: bool) -> None:
+        """With `may_refuse`, a `SetupError` at the first attempt is left for the owner to report."""
+        self._may_refuse = may_refuse
         self.bus, self.devices, self._hear = bus, devices, hear
         self.peer = next((device for device in devices if isinstance(device, Peer)), None)
         self.up = self.tried = self._listening = self._closing = False
@@ -82,7 +86,7 @@ class Port:
 
     def _fail(self, error: BaseException) -> None:
         trouble, self._listening = brief(describe(error)), False
-        if isinstance(error, SetupError) and not self.tried:
+        if isinstance(error, SetupError) and self._may_refuse and not self.tried:
             self.refusal = trouble
         elif trouble != self._trouble:
             log.warning("%s: %s", self.bus.where, trouble)
@@ -96,12 +100,18 @@ class Port:
         self._listening = bool(peer and peer.listen(lambda words: hear and hear(words, time.monotonic())))
         polled = hear and not self._listening
         cycle, read_at = peer.cycle.to("s") if peer else 0, 0.0
+        lit: Light | None = None
+        refresh_at = 0.0
         while not self._closing:
             if self._switchings:
                 light, on, done = self._switchings[0]
                 light.switch(on)
                 self._switchings.popleft()
+                lit, refresh_at = light if on else None, time.monotonic() + REFRESH
                 done("")
+            elif lit and time.monotonic() >= refresh_at:
+                lit.switch(True)
+                refresh_at = time.monotonic() + REFRESH
             if self._words and (words := self._words.pop()) and peer and not self._listening:
                 peer.write(words)
             if peer and hear and polled and (now := time.monotonic()) >= read_at:
@@ -110,7 +120,7 @@ class Port:
             if self._trouble:
                 log.info("%s: connected", self.bus.where)
             self.up, self.tried, self._trouble = True, True, ""
-            self._sleep(max(0, read_at - time.monotonic()) if polled else None)
+            self._sleep(max(0, read_at - time.monotonic()) if polled else REFRESH if lit else None)
 
     def _sleep(self, seconds: float | None) -> None:
         while not self._wake.empty():

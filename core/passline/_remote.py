@@ -162,7 +162,7 @@ class Remote:
             self._without_pictures += 1
         return replace(
             found,
-            part=name or str(part.id if self._mode == "tracked" else self._taken.total()),
+            part=name or str(self._taken.total()),
             verdict=outcome.verdict,
             reason=outcome.reason or found.reason,
             code=outcome.code,

@@ -52,6 +52,11 @@ class Camera(Device):
         """Whether a pulse on a wire starts the exposure."""
         return False
 
+    @property
+    def may_lag(self) -> bool:
+        """Whether frames can fall behind unnoticed, so that it must not be used to sort parts."""
+        return False
+
     def arm(self) -> None:
         """Drop every earlier frame, and start the exposure if software does that. All cameras are armed together."""
 
@@ -77,7 +82,7 @@ class Light(Device):
 
     @abstractmethod
     def switch(self, on: bool) -> None:
-        """Return only once the change is confirmed."""
+        """Return only once that is confirmed, and raise if the lamp did not stay on. While on, this is repeated."""
 
 
 class Peer(Device):
@@ -99,6 +104,9 @@ class Peer(Device):
 class Plc(Peer):
     """A way to a controller. It reads the PLC block and writes the vision block, each whole, as unsigned words."""
 
+    def probe(self) -> None:
+        """For `inspect doctor`: raise if the vision block is not there, without writing to it."""
+
 
 class Belt(Peer):
     """A belt with a part sensor and a diverter. It reads (covered, accepting, moving), and writes (run, accept).
@@ -113,6 +121,10 @@ class Belt(Peer):
 
 class Io(Device):
     """Single inputs and outputs by name, such as `coil 3` or `Main.LeftLamp`."""
+
+    output_delay: Duration = Field(
+        default=ms(20), description="From a confirmed write to the terminal. In a PLC, that is up to two task cycles."
+    )
 
     @abstractmethod
     def point(self, name: str, *, output: bool) -> str:

@@ -11,7 +11,7 @@ from ._acquisition import Source
 from ._errors import SetupError, suggest
 from ._plan import Shot
 from ._recipe import Recipe
-from ._resources import Camera, Device, Light, Time
+from ._resources import Camera, Device, Io, Light, Time
 from ._settings import Settings
 from ._units import ms
 
@@ -86,4 +86,6 @@ def _settling(shot: Shot, camera: Camera, lights: Mapping[str, Light]) -> float:
         raise SetupError(f"the station has no light called '{shot.light}'. {suggest(shot.light, lights)}")
     if camera.hardware_triggered:
         raise SetupError("`strobe` takes several frames for one trigger, so its camera needs `trigger: software`")
-    return max(0, lights[shot.light].settle.to("s"))
+    light = lights[shot.light]
+    delays = [light.settle, *([light.bus.output_delay] if isinstance(light.bus, Io) else [])]
+    return sum(max(0, delay.to("s")) for delay in delays)

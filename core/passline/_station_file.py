@@ -119,11 +119,14 @@ def _check_link(root: Node, devices: Mapping[str, Device], problems: Problems) -
                 raise SetupError(f"'{name}' is not a {'conveyor' if mode == 'conveyor' else 'PLC'}")
     buses = [device.io for device in devices.values() if isinstance(device, Wired)]
     for other, device in devices.items():
-        if isinstance(device, Peer) and "link" not in root.entries and other not in buses:
+        if isinstance(device, Peer) and link.value is None and other not in buses:
             what, how = ("conveyor", ", mode: conveyor") if isinstance(device, Belt) else ("PLC", "")
             problems.add(written[other].start, f"nothing uses this {what}. Add `link: {{with: {other}{how}}}`")
         if isinstance(device, Camera) and device.hardware_triggered and name and mode != "tracked":
             problems.add(written[other].start, "a hardware trigger needs a PLC to time it, in `mode: tracked`")
+        if isinstance(device, Camera) and device.may_lag and name and mode != "publish":
+            cause = "this stream does not say when its frames were taken, so one could show an earlier part"
+            problems.add(written[other].start, f"{cause}. To sort parts, use its rtsp:// address")
     if root.child("recipes").entries and (not name or mode != "tracked"):
         problems.add(root.child("recipes").start, "only a PLC in `mode: tracked` can pick among `recipes`")
 

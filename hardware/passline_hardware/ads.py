@@ -83,6 +83,9 @@ class Ads(Plc, Io):
     def write(self, words: Sequence[int]) -> None:
         self._write(self.vision_block, words, ctypes.c_uint16 * len(VISION_BLOCK))
 
+    def probe(self) -> None:
+        self._read(self.vision_block, ctypes.c_uint16 * len(VISION_BLOCK))
+
     def point(self, name: str, *, output: bool) -> str:
         if not VARIABLE.fullmatch(name):
             raise SetupError(f"'{name}' is not the name of a PLC variable, such as Main.LeftLamp")

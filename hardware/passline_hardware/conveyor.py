@@ -1,5 +1,6 @@
 """A belt, its part sensor and its diverter, on the points of an I/O module."""
 
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -8,7 +9,7 @@ from typing import Annotated
 from pydantic import Field, model_validator
 from typing_extensions import Self
 
-from passline import Belt, Input, Output, Ratio, SetupError, Time, Wired, ms, next_id, percent
+from passline import Belt, Input, Output, Ratio, Time, Wired, ms, next_id, percent
 
 Word = Annotated[int, Field(ge=0, le=65535)]
 
@@ -25,19 +26,29 @@ class Conveyor(Wired, Belt):
         default=ms(300), description="The module clears its outputs after this long without a write."
     )
     feed: Output | None = Field(default=None, description="A register, for a watchdog that wants a changing number.")
-    setup: list[tuple[str, Word]] = Field(default=[], description="[point, value] to write at each connection.")
+    setup: list[tuple[Output, Word]] = Field(default=[], description="[point, value] to write at each connection.")
     speed: Ratio = percent(100)
     speed_output: Output | None = Field(default=None, description="The register that takes the speed.")
     full_speed: Word = Field(default=1000, description="Its value for 100 %.")
     cycle: Time = Field(default=ms(5), description="The time from one reading of the sensor to the next.")
+    _watchdog_works: bool | None = None
 
     @model_validator(mode="after")
     def _can_be_safe(self) -> Self:
-        if self.watchdog.to("s") + self.blind.to("s") >= self.gate_after.to("s"):
+        # A diverter that sticks is given half of the way to return, and the box may die in that time.
+        reach = self.gate_after.to("s") / (2 if self.rejecting else 1)
+        if self.watchdog.to("s") + self.blind.to("s") >= reach:
             raise ValueError(
-                "`watchdog` and `blind` together must be shorter than `gate_after`, "
-                "or an open diverter could take a part that nobody saw"
+                f"`watchdog` and `blind` together must be shorter than {'half of ' * bool(self.rejecting)}"
+                "`gate_after`, or an open diverter could take a part that nobody saw"
             )
+        if not self.cycle < self.blind < self.gate_open:
+            raise ValueError("`blind` must be longer than `cycle`, and shorter than `gate_open`")
+        points = [self.run, self.accept, self.sensor, self.rejecting, self.moving]
+        if len({"".join(point.lower().split()) for point in points if point}) < len([*filter(None, points)]):
+            raise ValueError("`run`, `accept`, `sensor`, `rejecting` and `moving` each need a point of their own")
+        if any(re.match(r"\s*coil\s*\d", point or "", re.IGNORECASE) for point in (self.feed, self.speed_output)):
+            raise ValueError("`feed` and `speed_output` take numbers, so each needs a register")
         if not 0 < self.speed.to("%") <= 100 or (self.speed.to("%") < 100 and not self.speed_output):
             raise ValueError("`speed` lies between 0 % and 100 %, and needs a `speed_output`")
         return self
@@ -47,8 +58,13 @@ class Conveyor(Wired, Belt):
         self._count = 0
         self._set_up_module()
         self.write([False, False])
-        if not getattr(self, "_watchdog_works", False):
-            self._try_watchdog()
+        if self._watchdog_works is None:  # once only, or a module without one would jog the belt for ever
+            self._watchdog_works = self._try_watchdog()
+        if not self._watchdog_works:
+            raise ConnectionError(
+                f"the module did not switch {self.run} off after {self.watchdog} of silence, so the belt would "
+                "run on if this box died. Set up the module's watchdog, and start the station again"
+            )
         try:
             yield
         finally:
@@ -74,16 +90,13 @@ class Conveyor(Wired, Belt):
         for point, value in self.setup:
             self.bus.set(point, value)
 
-    def _try_watchdog(self) -> None:
+    def _try_watchdog(self) -> bool:
         """Run the belt for a moment, with the diverter at reject, and fall silent."""
+        if self.read()[1]:
+            raise ConnectionError("the diverter is not at reject, so the belt stays stopped")
         self.write([True, False])
         time.sleep(self.watchdog.to("s") + self.blind.to("s"))
         self._set_up_module()  # some refuse every request until their watchdog is reset
         still_running = self.bus.get(self.run)
         self.write([False, False])
-        if still_running:
-            raise SetupError(
-                f"the I/O module did not switch {self.run} off after {self.watchdog} of silence, so the belt would "
-                "run on if this box died. Set up the module's watchdog"
-            )
-        self._watchdog_works = True
+        return not still_running

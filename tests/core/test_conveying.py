@@ -51,7 +51,7 @@ def test_each_good_part_gets_one_pulse():
         (parts(100), {"unread": range(70, 77)}, [ErrorCode.TOO_CLOSE]),
         (parts(100), {"standing": [130]}, [ErrorCode.ABANDONED]),
         (parts(100), {"fault": [130]}, [ErrorCode.ABANDONED]),
-        (parts(100), {"stuck": range(95, 105)}, [ErrorCode.TOO_CLOSE]),
+        (parts(100), {"stuck": [130]}, [ErrorCode.ABANDONED]),
     ],
 )
 def test_the_diverter_stays_at_reject(covered, trouble, codes):
@@ -66,4 +66,8 @@ def test_a_part_that_comes_during_the_pulse_ends_it():
 
 def test_a_diverter_that_does_not_return_stops_the_belt_before_the_next_part_can_reach_it():
     _, stopped, _ = play(parts(100), stuck=range(170, 300))
-    assert (stopped[0], stopped[-1]) == (195, 299)
+    assert (stopped[0], stopped[-1]) == (194, 299)
+
+
+def test_the_belt_does_not_start_until_the_diverter_is_at_reject():
+    assert play(parts(), stuck=range(50))[1] == list(range(50))

@@ -178,3 +178,36 @@ def test_frames_are_shared_read_only(server):
     with Line(load_recipe("recipe.yaml"), load_station("station.yaml")) as line:
         (part,) = line.run(1)
     assert part.measurements["shared"] == 1
+
+
+def test_frames_that_keep_getting_lost_are_a_fault(port, server):
+    lay_out(server)
+    write("parts/0.png", b"not a picture")
+    with Running() as station, polling(port) as plc:
+        plc.wait(state=State.RUN)
+        assert [plc.judge(part).reason for part in range(1, 5)] == [ErrorCode.NO_FRAME] * 4
+        plc.trigger_id = 5
+        assert plc.wait(state=State.FAULT).fault == Fault.CAMERA
+        station.says("5 parts in a row were lost, the last because: cannot read 0.png")
+
+
+def test_a_restarted_link_names_what_it_cannot_open(port, server):
+    lay_out(server, camera="top: {faulty.corded: {plug: plugged}}")
+    plug = write("plugged", "")
+    with Running() as station, polling(port) as plc:
+        plc.wait(state=State.RUN)
+        plug.unlink()
+        station.family("link")[0].kill()
+        station.says("no camera on this plug")
+        plug.touch()
+        plc.wait(state=State.RUN)
+        assert plc.judge(1).pass_id == 1
+
+
+def test_a_full_disk_under_the_output_stops_no_line(port, server):
+    lay_out(server, GOOD)
+    with Path("/dev/full").open("w") as full, Running(stdout=full) as station, polling(port) as plc:
+        plc.wait(state=State.RUN)
+        assert plc.judge(1).pass_id == 1
+        station.says("report is lost: No space left on device")
+        assert plc.judge(2).pass_id == 2

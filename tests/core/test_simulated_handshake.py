@@ -141,7 +141,7 @@ class PlcWorld(World):
 
 
 class ConveyorWorld(World):
-    fault_every = 6
+    fault_every = 10
     FAULTS = (
         "outage",
         "slow_network",
@@ -151,22 +151,24 @@ class ConveyorWorld(World):
         "frozen_link",
         "station_restart",
         "crowd",
+        "sticky",
     )
 
     def __init__(self, parts, faults, seed):
-        super().__init__(Layout(0.7, 0.1, 0.5), parts, faults, seed)
+        super().__init__(Layout(1, 0.1, 0.8), parts, faults, seed)
         self.module = controllers.BeltModule(self.belt, self.sorted_out)
         self.module.registers[controllers.SPEED_REGISTER] = controllers.FULL_SPEED
 
     def start_station(self):
-        self.station = Conveying(deadline=1, gate_after=0.42, gate_open=0.16, blind=0.04)
+        self.station = Conveying(deadline=1, gate_after=0.72, gate_open=0.16, blind=0.04)
 
     def scan_line(self):
-        self.belt.spacing = self.chance.uniform(0.22, 1) if self.during("crowd") else 1
+        self.belt.spacing = self.chance.uniform(0.16, 1) if self.during("crowd") else 1
         for _, words in self.arrived(self.down):
             self.module.coils[:2], self.module.written = words, self.now
+        self.module.sticky = self.now < self.ends["sticky"] + 3 * bool(self.ends["sticky"])
         self.module.scan(self.now)
-        self.send(self.up, [self.module.inputs[0], self.module.coils[controllers.ACCEPT_COIL], True])
+        self.send(self.up, [self.module.inputs[0], self.module.accepting, True])
 
 
 @pytest.mark.parametrize(("world", "parts"), [(PlcWorld, PARTS), (ConveyorWorld, PARTS // 10)])

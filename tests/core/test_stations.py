@@ -102,6 +102,20 @@ SORTING = "link: {with: belt, mode: conveyor}"
         (IO, "link: {with: io, mode: publish}\nrecipes: {1: recipe.yaml}", "only a PLC in `mode: tracked`"),
         (f"{IO}, top: {{gige: {{serial: 1, trigger: hardware}}}}", "link: {with: io, mode: publish}", "needs a PLC"),
         (f"{IO}, plc: modbus_client", "link: {with: plc}", "io and plc are both the Modbus device"),
+        ("plc: modbus_server", "link:", "nothing uses this PLC"),
+        ("io: {modbus_client: {vision_block: 7}}", "link: {with: io}", "overlap"),
+        (f"{IO}, top: {{opencv: {{source: 'http://127.0.0.1/', latency: 1 s}}}}", "link: {with: io}", "earlier part"),
+        *[
+            (f"{IO}, {BELT[:-2]}, {setting}}}}}", SORTING, complaint)
+            for setting, complaint in {
+                "setup: [[coil 1, 1]]": "belt.accept and belt.setup both write",
+                "setup: [[regster 1, 1]]": "not a Modbus point",
+                "feed: coil 5": "needs a register",
+                "cycle: 1 s": "longer than `cycle`",
+                "moving: Input 0": "a point of their own",
+                "rejecting: input 1, watchdog: 450 ms": "half of `gate_after`",
+            }.items()
+        ],
         ("top: gige", "", "`serial` or `address`"),
         ("top: {opencv: {source: 'rtsp://127.0.0.1/a'}}", "", "needs `latency`"),
     ],

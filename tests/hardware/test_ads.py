@@ -111,6 +111,8 @@ def test_a_missing_symbol_is_named_and_waited_for(runtime):
         assert (plc.judge(1).pass_id, station.log.count("no variable")) == (1, 1)
         assert station.stop() == 0
         assert "the PLC's Beat advances" in inspect("doctor", "recipe.yaml").stdout
+        del runtime.variables["passline.visionblock"]
+        assert "no variable Passline.VisionBlock" in inspect("doctor", "recipe.yaml").stdout
 
 
 @given(st.sampled_from([2, 3, 4, 9, 77]), st.sampled_from([0xF003, 0xF005, 0xF006, 0xF008, 1]), st.binary(max_size=40))

@@ -29,7 +29,7 @@ def simulated(over, count=None, change=lambda devices: None):
         for name, right in {"good": GOOD, "bad": BAD}.items()
     ]
     feed = itertools.islice(itertools.cycle(samples), count)
-    line = SimLine(over, Layout(1.9, 0.5, 1.2), recipe.shots, feed, lambda *sorting: line.sorted.append(sorting[1]))
+    line = SimLine(over, Layout(2.3, 0.5, 1.55), recipe.shots, feed, lambda *sorting: line.sorted.append(sorting[1]))
     line.sorted = []
     with in_background(line.running()) as fitted:
         change(fitted["devices"])
@@ -60,12 +60,39 @@ def test_the_watchdog_stops_the_belt_and_drops_the_diverter_of_a_frozen_box():
             eventually(lambda: not any(coils), 2)
 
 
-def test_a_module_without_a_watchdog_is_refused():
+@pytest.mark.parametrize(
+    ("trouble", "cause", "travel"),
+    [
+        ({"has_watchdog": False}, "Set up the module's watchdog", 1),
+        ({"sticky": True, "accepting": True}, "not at reject", 0),
+    ],
+)
+def test_the_belt_stays_stopped_without_a_watchdog_or_with_an_open_diverter(trouble, cause, travel):
     with simulated(Over.CONVEYOR) as line:
-        line.controller.has_watchdog = False
-        done = inspect("run", "recipe.yaml")
-        assert (done.returncode, "Set up the module's watchdog" in done.stderr) == (2, True)
-        assert not any(line.controller.coils)
+        vars(line.controller).update(trouble)
+        with Running() as station:
+            station.says(cause)
+            station.says("FAULT 5")
+            time.sleep(2)
+            assert (line.belt.position <= travel, line.controller.running) == (True, False)
+
+
+def test_a_light_stays_on_for_a_slow_exposure_and_one_that_does_not_is_an_error():
+    with simulated(Over.CONVEYOR, change=lambda devices: devices["left"]["light"].update(settle="700 ms")) as line:
+        devices = json.loads(Path("station.yaml").read_text())["devices"]
+        devices |= {
+            "camera": {"file": {"path": "good_left.png", "loop": True}},
+            "plc": {"modbus_server": {"port": free_port()}},
+        }
+        write("recipe.yaml", recipe_text("strobe: {lights: [left]}"))
+        del devices["belt"]
+        link = {"with": "plc", "mode": "publish", "deadline": "9 s", "hold": "1 ms"}
+        write("station.yaml", json.dumps({"station": 1, "devices": devices, "link": link}))
+        assert rows(inspect("run", "recipe.yaml", "--count", 1, "--json"))[0]["verdict"] == "MEASURED"
+        del devices["plc"]  # with no link, nothing feeds the module's watchdog
+        write("station.yaml", json.dumps({"station": 1, "devices": devices}))
+        assert "went off by itself" in rows(inspect("run", "recipe.yaml", "--count", 1, "--json"))[0]["reason"]
+        assert line.lit == []
 
 
 @pytest.mark.parametrize("victim", ["camera", "link"])

@@ -173,7 +173,7 @@ def test_short_and_illegal_requests_disturb_no_link(port):
         idlers = [socket.create_connection(("127.0.0.1", port)) for _ in range(120)]
         for request, client in zip(requests, reversed(idlers), strict=False):
             client.sendall(bytes.fromhex(request))
-        station.says("wrote registers 108 to 108, but may write only 0 to 7")
+        station.says("refused function 6 for 1 at 108, unit 1. Unit 1 has holding registers: write 8 at 0")
         assert wait_for(port, lambda words: True)[108] == 0
         assert (plc.judge(1).pass_id, plc.vision.link_id) == (1, link_id)
         for client in idlers:
@@ -187,3 +187,16 @@ def test_a_block_delayed_on_an_older_connection_is_refused(port):
             new.write_registers(4, [7])
             old.sendall(bytes.fromhex("0001 0000 0006 01 06 0004 0003"))
             assert (old.recv(99), new.read_holding_registers(4).registers) == (b"", [7])
+
+
+def test_passing_clients_do_not_evict_a_reader_and_a_read_one_off_is_explained(port):
+    with serving(port, GOOD) as station:
+        wait_for(port, lambda words: True)
+        with socket.create_connection(("127.0.0.1", port)) as reader:
+            for _ in range(2):
+                reader.sendall(bytes.fromhex("0001 0000 0006 01 03 0065 0001"))
+                assert reader.recv(99)[-2:] == MAGIC.to_bytes(2, "big")
+                for _ in range(40):
+                    mbpoll(port, "-r", 101, "-c", 49)
+        station.says("function 3 for 49 at 101, unit 1")
+        assert station.log.count("refused") == 1

@@ -37,8 +37,9 @@ def test_the_register_table_is_the_contracts():
 def test_export_follows_the_station_and_overwrites_no_edit():
     plc = "{modbus_client: {plc_block: 32768, vision_block: 32776}}"
     write("station.yaml", f"station: 1\ndevices: {{plc: {plc}}}\nlink: {{with: plc, timeout: 0.8 s}}")
-    for _ in range(2):
-        assert inspect("plc", "export", "--station", "station.yaml").returncode == 0
+    write("recipe.yaml", recipe_text("capture"))
+    for naming in (["recipe.yaml"], ["--station", "station.yaml"]):
+        assert inspect("plc", "export", *naming).returncode == 0
     assert table("registers.csv")[8]["4xxxx address"] == "432777"
     assert "T#800MS" in Path("plc/FB_Passline.st").read_text()
     mine = write("plc/FB_Passline.st", "mine")

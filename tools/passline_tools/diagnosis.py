@@ -105,8 +105,10 @@ def _device(device: Device, station: Station, linked: bool) -> str:
                 return _light(device)
             if isinstance(device, Belt):
                 return _belt(device)
-            if isinstance(device, Plc) and linked and station.link and station.link.mode == "tracked":
-                return _plc(device)
+            if isinstance(device, Plc) and linked and station.link:
+                device.probe()
+                if station.link.mode == "tracked":
+                    return _plc(device)
             return f"{device.where} opens"
     except ConnectionError as error:
         raise SetupError(f"{device.bus.where}: {error}") from None

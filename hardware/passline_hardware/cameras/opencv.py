@@ -41,6 +41,15 @@ class OpenCV(Camera):
         return self.source.isdecimal() or self.source.startswith("/dev/")
 
     @property
+    def _is_stamped(self) -> bool:
+        return self.source.startswith(("rtsp://", "rtsps://"))
+
+    @property
+    def may_lag(self) -> bool:
+        """A congested network delivers at a steady pace, and only the camera's own clock shows how late."""
+        return "://" in self.source and not self._is_stamped
+
+    @property
     def where(self) -> str:
         return "the camera " + re.sub(r"(?<=://)\S*@|\?\S*|(?<=pw=)\S+", "...", self.source)  # without its password
 
@@ -101,7 +110,7 @@ class OpenCV(Camera):
         return video
 
     def _read_on(self, video: cv2.VideoCapture) -> None:
-        cadence, previous = Cadence(stamped=self.source.startswith("rtsp")), None
+        cadence, previous = Cadence(stamped=self._is_stamped), None
         try:
             while not self._closing and (pixels := video.read()[1]) is not None:
                 if (self.width or pixels.shape[1], self.height or pixels.shape[0]) != pixels.shape[1::-1]:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from passline import PLC_BLOCK, VISION_BLOCK, Io, Plc, SetupError, Time, ms
 
@@ -22,6 +23,12 @@ class ModbusClient(Wire, Plc, Io):
     plc_block: int = Field(default=PLC_BLOCK.start, ge=0, le=65528, description="Where the PLC keeps its 8 words.")
     vision_block: int = Field(default=VISION_BLOCK.start, ge=0, le=65487, description="Where the station's 49 go.")
     timeout: Time = Field(default=ms(300), description="How long an answer may take.")
+
+    @model_validator(mode="after")
+    def _blocks_lie_apart(self) -> Self:
+        if -len(VISION_BLOCK) < self.vision_block - self.plc_block < len(PLC_BLOCK):
+            raise ValueError("the 8 words of `plc_block` and the 49 of `vision_block` overlap")
+        return self
 
     @property
     def where(self) -> str:
@@ -50,6 +57,9 @@ class ModbusClient(Wire, Plc, Io):
 
     def write(self, words: Sequence[int]) -> None:
         self._ask(f"the vision block at {self.vision_block}", self._client.write_registers, self.vision_block, [*words])
+
+    def probe(self) -> None:
+        self._registers(self.vision_block, len(VISION_BLOCK))
 
     def point(self, name: str, *, output: bool) -> str:
         match = POINT.fullmatch(name.strip())

@@ -1,7 +1,6 @@
 """The station as a Modbus server that a PLC polls."""
 
 import asyncio
-import itertools
 import logging
 import socket
 import threading
@@ -12,10 +11,11 @@ from typing import Any
 
 from passline import PLC_BLOCK, VISION_BLOCK, Plc, SetupError
 
+from .clients import Clients
 from .wire import Wire
 
 HOLDING_REGISTER_FUNCTIONS = (3, 6, 16, 23)
-MOST_CONNECTIONS = 32
+_request = ContextVar("request", default="a malformed request")
 log = logging.getLogger(__name__)
 
 
@@ -74,9 +74,11 @@ class ModbusServer(Wire, Plc):
         device = SimDevice(self.unit, [registers], action=self._answer)
         server: Any
         if self.serial:  # other units may share the line
-            server = ModbusSerialServer(device, ignore_missing_devices=True, **self.serial_options)
+            server = ModbusSerialServer(
+                device, ignore_missing_devices=True, trace_pdu=self._trace, **self.serial_options
+            )
         else:
-            server = ModbusTcpServer(device, address=(self.host, self.port))
+            server = ModbusTcpServer(device, address=(self.host, self.port), trace_pdu=self._trace)
             self._clients.watch(server)
         await server.serve_forever(background=True)
         return server
@@ -88,11 +90,9 @@ class ModbusServer(Wire, Plc):
         from pymodbus.constants import ExcCodes
 
         if function not in HOLDING_REGISTER_FUNCTIONS:  # coils would share their memory with the registers
-            self._refuse(f"a client used function {function}, but there are only holding registers")
             return ExcCodes.ILLEGAL_FUNCTION
         if written is not None:
             if address + count > PLC_BLOCK.stop:
-                self._refuse(f"a client wrote registers {address} to {address + count - 1}, but may write only 0 to 7")
                 return ExcCodes.ILLEGAL_ADDRESS
             if not self._clients.may_write():
                 return ExcCodes.DEVICE_BUSY
@@ -101,47 +101,17 @@ class ModbusServer(Wire, Plc):
         registers[VISION_BLOCK.start : VISION_BLOCK.stop] = self._words
         return None
 
-    def _refuse(self, complaint: str) -> None:
-        if complaint not in self._refusals and len(self._refusals) < 20:
-            self._refusals.add(complaint)
-            log.warning("%s: %s", self.where, complaint)
-
-
-class Clients:
-    """Keeps the PLC's blocks in order: once a connection has written, a block delayed on an older one is refused."""
-
-    def __init__(self) -> None:
-        self._numbers = itertools.count(1)
-        self._open: dict[int, Any] = {}
-        self._writer = 0
-        self._asking = ContextVar("connection", default=0)
-
-    def watch(self, server: Any) -> None:
-        """pymodbus does not say which connection a request came on, except to a tracer of that connection's own."""
-        accept = server.callback_new_connection
-
-        def accept_and_number() -> Any:
-            number, connection = next(self._numbers), accept()
-
-            def trace(_sending: bool, request: Any) -> Any:
-                self._asking.set(number)
-                return request
-
-            connection.trace_pdu = trace
-            self._open = {old: each for old, each in self._open.items() if not each.is_closing} | {number: connection}
-            if len(self._open) > MOST_CONNECTIONS:  # clients that lost power leave theirs open for ever
-                self._close(next(old for old in self._open if old != self._writer))
-            return connection
-
-        server.callback_new_connection = accept_and_number
-
-    def may_write(self) -> bool:
-        asking = self._asking.get()
-        if asking != self._writer:
-            self._close(min(asking, self._writer))
-            self._writer = max(asking, self._writer)
-        return asking == self._writer
-
-    def _close(self, number: int) -> None:
-        if connection := self._open.pop(number, None):
-            connection.close()
+    def _trace(self, sending: bool, message: Any) -> Any:
+        """Logs each kind of refusal once. Some are made by pymodbus, and never reach `_answer`."""
+        if not sending:
+            request = f"a malformed request with function {message.function_code & 0x7F}"
+            if hasattr(message, "address"):
+                request = (
+                    f"function {message.function_code} for {getattr(message, 'count', 0) or 1} at {message.address}"
+                )
+            _request.set(f"{request}, unit {message.dev_id}")
+        elif message.isError() and _request.get() not in self._refusals and len(self._refusals) < 20:
+            self._refusals.add(_request.get())
+            offer = f"Unit {self.unit} has holding registers: write 8 at 0, and read 49 at 100"
+            log.warning("%s refused %s. %s", self.where, _request.get(), offer)
+        return message

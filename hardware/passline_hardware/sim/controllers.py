@@ -11,7 +11,7 @@ from .belt import Piece, SimBelt, T
 from .rungs import Rungs
 
 RUN_COIL, ACCEPT_COIL, FIRST_LIGHT_COIL, COILS = 0, 1, 2, 16
-SENSOR_INPUT = 0
+SENSOR_INPUT, REJECTING_INPUT = 0, 1
 FEED_REGISTER, SPEED_REGISTER = 0, 1
 FULL_SPEED = 1000
 WATCHDOG = 0.3
@@ -89,6 +89,9 @@ class BeltModule(Controller[T]):
     """The microcontroller of the manual: a belt, a sensor, a diverter, lights and a watchdog."""
 
     has_watchdog = True
+    sticky = False
+    """Once open, the diverter stays so."""
+    accepting = False
 
     @property
     def running(self) -> bool:
@@ -102,7 +105,8 @@ class BeltModule(Controller[T]):
             self.belt.move(elapsed * self.registers[SPEED_REGISTER] / FULL_SPEED, self._sort)
         if self.has_watchdog and now > self.written + WATCHDOG:
             self.coils[:] = [False] * COILS
-        self.inputs[SENSOR_INPUT] = self.belt.in_window is not None
+        self.accepting = self.coils[ACCEPT_COIL] or (self.sticky and self.accepting)
+        self.inputs[SENSOR_INPUT], self.inputs[REJECTING_INPUT] = self.belt.in_window is not None, not self.accepting
 
     def _sort(self, piece: Piece[T]) -> None:
-        self._sorted_out(piece, self.coils[ACCEPT_COIL])
+        self._sorted_out(piece, self.accepting)

@@ -122,6 +122,7 @@ class SimLine:
             "run": f"coil {controllers.RUN_COIL}",
             "accept": f"coil {controllers.ACCEPT_COIL}",
             "sensor": f"input {controllers.SENSOR_INPUT}",
+            "rejecting": f"input {controllers.REJECTING_INPUT}",
             "speed_output": f"register {controllers.SPEED_REGISTER}",
         } | {key: f"{1000 * seconds:.0f} ms" for key, seconds in times.items()}
 

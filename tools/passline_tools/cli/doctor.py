@@ -7,7 +7,7 @@ import typer
 
 from passline import SetupError, Station, load_recipe, load_station
 
-from .options import recipe_file
+from .options import recipe_file, station_beside
 from .reports import plain_console, printable
 
 UNWELL = 1
@@ -34,8 +34,7 @@ def doctor(
         return finding.grade == "FAULT"
 
     console, station, recipes = plain_console(), Station(), []
-    if recipe_path and not station_path and (beside := recipe_file(recipe_path).with_name("station.yaml")).exists():
-        station_path = beside
+    station_path = station_path or station_beside(recipe_path)
     faults = 0
     try:
         station = load_station(station_path) if station_path else station

@@ -16,10 +16,10 @@ RuntimeName = Annotated[str | None, typer.Option("--runtime", help="What runs th
 PrecisionName = Annotated[Precision | None, typer.Option("--precision", help="Insist on this precision.")]
 Transport = Annotated[
     Literal["modbus", "modbus_client", "ads", "conveyor", "conveyor_rtu"] | None,
-    typer.Option("--over", help="How the station reaches the line. By default as --station does, or else modbus."),
+    typer.Option("--over", help="How the station reaches the line. By default as your station does, or else modbus."),
 ]
 SimStation = Annotated[
-    Path | None, typer.Option("--station", help="Take this station's runtime and deadline, but none of its devices.")
+    Path | None, typer.Option("--station", help="The station to imitate, if not the one beside the recipe.")
 ]
 Pitch = Annotated[float | None, typer.Option(min=5, max=60_000, help="Milliseconds from one part to the next.")]
 
@@ -36,6 +36,12 @@ def transport_of(station: Station) -> str:
 
 def recipe_file(path: Path) -> Path:
     return path / "recipe.yaml" if path.is_dir() else path
+
+
+def station_beside(recipe_path: Path | None) -> Path | None:
+    """The station file that goes with a recipe unless another is named."""
+    beside = recipe_file(recipe_path).with_name("station.yaml") if recipe_path else None
+    return beside if beside and beside.exists() else None
 
 
 def load_both(recipe_path: Path, changes: Sequence[str] | None, station_path: Path | None) -> tuple[Recipe, Station]:

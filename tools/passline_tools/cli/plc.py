@@ -7,7 +7,7 @@ import typer
 
 from passline import SetupError, Station, load_recipe, load_station
 
-from .options import recipe_file
+from .options import recipe_file, station_beside
 from .prove import prove
 from .sim import sim
 
@@ -20,13 +20,14 @@ def export(
         Path | None, typer.Argument(metavar="[RECIPE]", help="Adds its measurements and reason codes to the tables.")
     ] = None,
     station_path: Annotated[
-        Path | None, typer.Option("--station", help="Adds its recipes, and takes its addresses and timeout.")
+        Path | None, typer.Option("--station", help="The station, if not the one beside the recipe.")
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("plc"),
 ) -> None:
     """Write the register table, the codes, and Structured Text for TwinCAT."""
     from ..export import plc_files
 
+    station_path = station_path or station_beside(recipe_path)
     station = load_station(station_path) if station_path else Station()
     recipes = {0: load_recipe(recipe_file(recipe_path))} if recipe_path else {}
     files = {out / name: content for name, content in plc_files(station, recipes | {**station.recipes}).items()}

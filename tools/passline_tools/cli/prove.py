@@ -10,7 +10,7 @@ import typer
 
 from passline import SetupError, Verdict
 
-from .options import Changes, Pitch, RecipePath, SimStation, Transport, load_both, transport_of
+from .options import Changes, Pitch, RecipePath, SimStation, Transport, load_both, station_beside, transport_of
 from .reports import plain_console, printable, progress_bar
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def prove(
     from ..simulation.rig import Rig
     from ..simulation.samples import gather, lay_out, try_out
 
-    recipe, station = load_both(recipe_path, changes, station_path)
+    recipe, station = load_both(recipe_path, changes, station_path or station_beside(recipe_path))
     faults = faults_for(kind := Over(over or transport_of(station)))
     if unknown := [name for name in fault or () if name not in (*faults, "none")]:
         raise SetupError(f"there is no fault '{unknown[0]}' over {kind.value}. Choose from: {', '.join(faults)}, none")

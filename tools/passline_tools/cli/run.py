@@ -1,9 +1,12 @@
 """`inspect run`"""
 
+import errno
+import logging
 import signal
 import sys
 from collections import Counter
-from contextlib import ExitStack, redirect_stdout
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
@@ -14,7 +17,7 @@ import typer
 from passline import Camera, Line, SetupError, Verdict
 from passline_hardware.cameras.recordings import cameras_replaying
 
-from .options import Changes, PrecisionName, RecipePath, RuntimeName, load_both, recipe_file
+from .options import Changes, PrecisionName, RecipePath, RuntimeName, load_both, recipe_file, station_beside
 from .overlays import OverlayFolder
 from .reports import JsonLines, Table
 
@@ -44,11 +47,10 @@ def run(
     json_lines = JsonLines(sys.stdout) if as_json else None
     if as_json:
         context.with_resource(redirect_stdout(sys.stderr))  # whatever a plugin prints
-    beside = recipe_file(recipe_path).with_name("station.yaml")
-    if not images and not station_path and beside.exists():
-        station_path = beside
+    station_path = station_path or (None if images else station_beside(recipe_path))
     recipe, station = load_both(recipe_path, changes, station_path)
     if not images and not station_path:
+        beside = recipe_file(recipe_path).with_name("station.yaml")
         raise SetupError(f"there is no {beside}. Name a station with --station, or pictures with --images")
     station = replace(station, runtime=runtime or station.runtime, precision=precision or station.precision)
     stand_ins = cameras_replaying(images, recipe.views) if images else None
@@ -66,7 +68,8 @@ def run(
         try:
             for inspection in line.run(count):
                 verdicts[inspection.verdict] += 1
-                report.add(inspection)
+                with _despite_a_full_disk() if station.link else nullcontext():
+                    report.add(inspection)
                 if overlays:
                     overlays.add(inspection)
         except KeyboardInterrupt:
@@ -78,6 +81,17 @@ def run(
     raise typer.Exit(
         ERRORS if verdicts[Verdict.ERROR] else REJECTED if fail_on_reject and verdicts[Verdict.FAIL] else 0
     )
+
+
+@contextmanager
+def _despite_a_full_disk() -> Iterator[None]:
+    """It costs the report, and not the line."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        logging.getLogger(__name__).warning("a part's report is lost: %s", error.strerror)
 
 
 def _stop_in_order(line: Line) -> Event:

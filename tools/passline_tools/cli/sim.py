@@ -9,7 +9,7 @@ import typer
 
 from passline import SetupError
 
-from .options import Changes, Pitch, RecipePath, SimStation, Transport, load_both, transport_of
+from .options import Changes, Pitch, RecipePath, SimStation, Transport, load_both, station_beside, transport_of
 from .reports import plain_console
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def sim(
     from ..simulation.samples import gather, lay_out, try_out
     from ..simulation.show import Show
 
-    recipe, station = load_both(recipe_path, changes, station_path)
+    recipe, station = load_both(recipe_path, changes, station_path or station_beside(recipe_path))
     if alone and alone.exists():
         raise SetupError(f"{alone} already exists. Choose a new file")
     samples = gather(images or recipe.path.with_name("samples"), recipe)

@@ -10,7 +10,7 @@ import psutil
 
 from passline import MAX_ID
 from passline_hardware.sim import ads
-from passline_hardware.sim.controllers import TrackingPlc
+from passline_hardware.sim.controllers import BeltModule, TrackingPlc
 from passline_hardware.sim.line import Over
 from passline_hardware.sim.rungs import SLOTS
 
@@ -100,6 +100,19 @@ async def overload(rig: Rig, chance: random.Random) -> None:
     belt.speed = belt.spacing = 1
 
 
+async def stick_diverter(rig: Rig, chance: random.Random) -> None:
+    """The station is restarted meanwhile, as an operator would try."""
+    module = rig.line.controller
+    assert isinstance(module, BeltModule)
+    module.sticky = True
+    for _ in range(100):
+        if module.running:
+            await asyncio.sleep(rig.line.belt.layout.pitch / 10)
+    await kill_station(rig, chance)
+    await asyncio.sleep(3)
+    module.sticky = False
+
+
 async def wrap_ids(rig: Rig, chance: random.Random) -> None:
     """Skips ahead by whole rounds of the PLC's slots, so that the parts on the belt keep theirs."""
     plc = rig.line.controller
@@ -126,6 +139,8 @@ def faults_for(over: Over) -> dict[str, Fault]:
     }
     if over.has_plc:
         faults["id-wrap"] = wrap_ids
+    else:
+        faults["stuck-diverter"] = stick_diverter
     if over is Over.ADS:
         faults["online-change"] = online_change
     return faults

@@ -16,6 +16,7 @@ from .rig import Rig
 NO_FAULT = "no fault"
 LEAST_CALM = 3.0
 PATIENCE = 30.0
+STARTING_PATIENCE = 300.0
 
 
 @dataclass
@@ -74,7 +75,8 @@ class Proof:
 
     async def run(self, rig: Rig, faults: Mapping[str, Fault], parts: int, progress: Callable[[str], None]) -> None:
         """Inject each fault once, and go on in rounds until `parts` have been fed."""
-        while not rig.line.controller.running:
+        give_up = time.monotonic() + STARTING_PATIENCE
+        while not rig.line.controller.running and time.monotonic() < give_up:
             await rig.tick()
         await self._settle(rig, time.monotonic())
         for number, (name, fault) in enumerate(itertools.cycle(faults.items())):

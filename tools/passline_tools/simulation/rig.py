@@ -38,6 +38,8 @@ class Rig:
     @asynccontextmanager
     async def running(self, station_file: Path | None = None) -> AsyncIterator[None]:
         """With a `station_file`, that is written, and starting the station is left to someone else."""
+        with suppress(PermissionError):  # a real line does not wait for this box's cores
+            os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
         async with self.line.running() as fitted:
             with tempfile.TemporaryDirectory() as self._folder:
                 self._file = station_file or Path(self._folder, "station.yaml")

@@ -10,10 +10,11 @@ from passline import Engine, Inspection, LostFrame, Recipe, SetupError, Station,
 from passline_hardware.cameras.files import Replay
 from passline_hardware.cameras.recordings import cameras_replaying
 from passline_hardware.sim.belt import Layout
+from passline_hardware.sim.controllers import WATCHDOG
 from passline_hardware.sim.line import Over, Sample
 
 LEAST_WINDOW = 0.03
-FOR_EACH_LIGHT = 0.04
+FOR_EACH_LIGHT = 0.06
 MOST_IN_FLIGHT = 12
 
 
@@ -66,7 +67,7 @@ def lay_out(
     window = window if over.has_plc else max(window, 0.2)
     deadline = deadline or max(0.3, window + 4 * analysis)
     if not over.has_plc:
-        travel = max(deadline, 0.35 + window / 2) + 0.75 * window
+        travel = max(deadline, 2 * WATCHDOG + window + 0.05) + 0.75 * window
         return Layout(pitch or travel + 1.25 * window, window, travel), deadline
     pitch = pitch or max(window / 0.6, 1.5 * analysis, (deadline + 0.1) / MOST_IN_FLIGHT)
     return Layout(pitch, 0.6 * pitch, min(deadline + 0.1 + pitch, (MOST_IN_FLIGHT + 1) * pitch)), deadline
