@@ -84,17 +84,21 @@ class Model(Resource):
         info = problems.read(ModelInfo, read_yaml(description))
         problems.raise_any()
         assert info
+        self._check_files(info)
+        return info
+
+    def _check_files(self, info: ModelInfo) -> None:
         for name in {self.GRAPH, self.REFERENCE, *info.sha256}:
             file = self.path / name
             if not file.is_file():
                 raise SetupError(f"{file} is missing")
             if hashlib.sha256(file.read_bytes()).hexdigest() != info.sha256.get(name):
                 raise SetupError(f"{file} is damaged or was replaced: its hash is not the one in model.yaml")
-        return info
 
     @contextmanager
     def open(self) -> Iterator[Self]:
         """Load the graph at the fastest precision that reproduces the reference output."""
+        self._check_files(self.info)  # a worker may start long after its recipe was read
         int8 = self.INT8_GRAPH in self.info.sha256
         name, runtime = choose_runtime(self.runtime)
         refusals = []

@@ -48,7 +48,7 @@ S = TypeVar("S", bound=BaseModel)
 def leaves(setting: Any) -> Iterator[Any]:
     """The single values in a setting, however it nests them."""
     if isinstance(setting, BaseModel | dict):
-        setting = list(dict(setting).values())
+        setting = list(dict(setting).items())
     if isinstance(setting, list | tuple | set | frozenset):
         for part in setting:
             yield from leaves(part)

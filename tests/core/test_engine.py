@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from passline import Engine, ErrorCode, load_recipe, mm, testing
+from passline import Engine, ErrorCode, SetupError, load_recipe, mm, testing
 from passline.testing import inspect_with
-from support import picture, recipe_text, write
+from support import colour_model, picture, recipe_text, write
 
 FIND = "capture: {scale: 0.5 mm/px}, threshold: {keep: dark}, blobs"
 GAUGE = f"{FIND}, count, area, {{each: blobs, do: [area: {{as: size}}, diameter]}}"
@@ -146,3 +146,11 @@ def test_the_kit_notices_state_and_a_shared_buffer():
         testing.check_step(counter, testing.image(TWO))
     with pytest.raises(AssertionError, match="overwrote"):
         testing.check_camera(Sharing())
+
+
+def test_a_model_that_was_replaced_after_its_recipe_was_read_is_refused():
+    model = colour_model()
+    recipe = load_recipe(write("recipe.yaml", recipe_text("capture, segment: {model: model}")))
+    write(model / "model.onnx", (model / "model.onnx").read_bytes() + b"\x32\x01a")  # the same graph, with a note
+    with pytest.raises(SetupError, match="was replaced"), Engine(recipe):
+        pass
