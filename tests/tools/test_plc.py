@@ -103,7 +103,7 @@ def test_no_fault_lets_a_bad_part_through(over):
     status, result = prove("--over", over, "--parts", PARTS)
     assert (status, result["wrong_accepts"], result["parts"] >= PARTS) == (0, 0, True)
     assert len(result["faults"]) >= 15
-    assert result["faults"]["killed-station"]["good_lost"] > 0
+    assert all(result["faults"][fault]["good_lost"] for fault in ("killed-station", "hung-worker", "overload"))
 
 
 @pytest.mark.parametrize("over", ["modbus", "ads"])

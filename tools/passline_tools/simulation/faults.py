@@ -2,8 +2,8 @@
 
 import asyncio
 import random
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 import psutil
@@ -25,16 +25,22 @@ async def kill(role: str, rig: Rig, chance: random.Random) -> None:
 
 async def hang(role: str, rig: Rig, chance: random.Random) -> None:
     """Freezes them all, since a spare worker may never be given a part. It lasts until the station kills one."""
-    frozen = rig.processes(role)
-    for process in frozen:
-        process.suspend()
-    for _ in range(round(10 * (rig.deadline + 2 * rig.line.belt.layout.pitch + 10))):
-        await asyncio.sleep(0.1)
-        if not all(process.is_running() for process in frozen):
-            break
-    for process in frozen:
-        with suppress(psutil.Error):
-            process.resume()
+    with _frozen(processes := rig.processes(role)):
+        for _ in range(round(10 * (rig.deadline + 2 * rig.line.belt.layout.pitch + 10))):
+            await asyncio.sleep(0.1)
+            if not all(process.is_running() for process in processes):
+                break
+
+
+@contextmanager
+def _frozen(processes: list[psutil.Process]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for process in processes:
+            with suppress(psutil.Error):
+                process.suspend()
+            stack.enter_context(suppress(psutil.Error))
+            stack.callback(process.resume)
+        yield
 
 
 async def kill_station(rig: Rig, chance: random.Random) -> None:
@@ -90,13 +96,16 @@ async def lose_frames(rig: Rig, chance: random.Random) -> None:
 
 
 async def overload(rig: Rig, chance: random.Random) -> None:
-    """A PLC's belt runs faster. A conveyor's speed is the station's own, so there the parts come closer together."""
-    belt = rig.line.belt
+    """The parts come faster while the analysis gets little time. On a conveyor, they come closer together."""
+    belt, workers = rig.line.belt, rig.processes("worker")
     if rig.line.over.has_plc:
         belt.speed = chance.uniform(3, 6)
     else:
         belt.spacing = min(1, 1.7 * belt.layout.window / belt.layout.pitch)
-    await asyncio.sleep(max(1.5, 3 * belt.layout.pitch))
+    for _ in range(8):
+        with _frozen(workers):
+            await asyncio.sleep(chance.uniform(0.3, 1.3) * rig.deadline)
+        await asyncio.sleep(0.005)
     belt.speed = belt.spacing = 1
 
 
