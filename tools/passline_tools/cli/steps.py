@@ -28,7 +28,9 @@ def explain(name: str, step: Step) -> Iterator[str]:
     ports = ", ".join(f"{port.name}: {port.wanted}{' (optional)' * port.optional}" for port in step.ports)
     yield f"{name}({ports}) -> {step.result}\n"
     yield textwrap.indent(step.help, "  ")
-    shapes = step.settings.model_json_schema()["properties"]
+    schema = step.settings.model_json_schema()
+    named = {f"#/$defs/{name}": shape for name, shape in schema.get("$defs", {}).items()}
+    shapes = {key: named.get(shape.get("$ref"), shape) for key, shape in schema["properties"].items()}
     if step.strobes:
         yield f"\n  {step.ports[0].name}: list of the station's lights (required)\n  camera: text (optional)"
     elif shapes:
@@ -46,6 +48,12 @@ def _shape(schema: dict[str, Any]) -> str:
         return " or ".join(map(str, schema["enum"]))
     if "examples" in schema:
         return f"like {schema['examples'][0]}"
-    words = {"string": "text", "boolean": "true or false", "integer": "whole number", "array": "list"}
+    words = {
+        "string": "text",
+        "boolean": "true or false",
+        "integer": "whole number",
+        "array": "list",
+        "object": "settings",
+    }
     kind: str = schema.get("type", "settings")
     return words.get(kind, kind)

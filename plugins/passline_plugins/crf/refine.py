@@ -1,0 +1,96 @@
+"""The `crf` step."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any, Literal
+
+import cv2
+import numpy as np
+from pydantic import Field, model_validator
+
+from passline import Array, Image, InspectionError, Length, Mask, Positive, Ratio, Resource, percent, px, step
+
+from .dense import LEAST_SIGMA, MOST_WEIGHT, dense_crf
+
+THIN = np.ones((5, 5), np.uint8)
+"""A region into which this does not fit is thin."""
+Weight = Annotated[float, Field(ge=0, le=MOST_WEIGHT / 2)]
+
+
+class Solver(Resource):
+    """A recipe gives just the name. It is a resource so that its kernels are compiled before the first part."""
+
+    name: Literal["exact", "fast"]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, written: Any) -> Any:
+        return {"name": written} if isinstance(written, str) else written
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, *_: Any) -> dict[str, Any]:
+        return {"enum": ["exact", "fast"]}
+
+    def __str__(self) -> str:
+        return self.name
+
+    @contextmanager
+    def open(self) -> Iterator[None]:
+        dense_crf(np.zeros((8, 8), np.uint8), np.full((2, 8, 8), 0.5), fast=self.name == "fast")
+        yield
+
+
+EXACT = Solver(name="exact")
+
+
+@step
+def crf(
+    image: Image,
+    mask: Mask,
+    *,
+    confidence: Ratio = percent(70),
+    iterations: Annotated[int, Field(ge=1, le=100)] = 5,
+    spatial_sigma: Annotated[Length, Positive] = px(1),
+    spatial_weight: Weight = 2,
+    bilateral_sigma: Annotated[Length, Positive] = px(20),
+    colour_sigma: Annotated[float, Field(ge=LEAST_SIGMA, le=1000)] = 13,
+    bilateral_weight: Weight = 5,
+    spare: Annotated[int, Field(ge=0)] = 10,
+    mode: Solver = EXACT,
+) -> Mask:
+    """Fit a mask to the edges of its picture, with a fully connected conditional random field.
+
+    Each pixel's label is believed with `confidence`. Smoothing erases thin and faint things, so a region of `spare`
+    pixels or more stays as it was if it is thin, or would lose over half of them. 0 spares nothing.
+    """
+    labels, believed = len(mask.labels) + 1, confidence.to("%") / 100
+    if not 0.5 < believed < 1:
+        raise InspectionError(f"a confidence of {confidence} does not lie between 50 % and 100 %")
+    grid = mask.grid
+    pixels = image.pixels if image.grid is grid else image.grid.project(image.pixels, grid, smooth=True)
+    chances = np.full((labels, labels), (1 - believed) / (labels - 1), np.float32)
+    np.fill_diagonal(chances, believed)
+    beliefs = dense_crf(
+        pixels,
+        chances.take(mask.pixels, axis=1),
+        iterations=iterations,
+        spatial_sigma=grid.pixels(spatial_sigma),
+        spatial_weight=spatial_weight,
+        bilateral_sigma=grid.pixels(bilateral_sigma),
+        colour_sigma=colour_sigma,
+        bilateral_weight=bilateral_weight,
+        fast=mode.name == "fast",
+    )
+    refined = (beliefs[1] > beliefs[0]).view(np.uint8) if labels == 2 else beliefs.argmax(0).astype(np.uint8)
+    for label in range(1, labels) if spare else ():
+        refined[_endangered(mask.pixels == label, refined == label, spare)] = label
+    return Mask(refined, grid, mask.labels)
+
+
+def _endangered(before: Array, after: Array, least: int) -> Array:
+    """The regions to leave as they were: a defect that is smoothed away would pass its part."""
+    count, regions = cv2.connectedComponents(before.view(np.uint8))
+    thick = cv2.erode(before.view(np.uint8), THIN).view(bool)
+    size, kept, core = (np.bincount(regions[where], minlength=count) for where in (before, before & after, thick))
+    spared: Array = ((size >= least) & ((core == 0) | (2 * kept < size)))[regions]
+    return spared

@@ -1,0 +1,134 @@
+import cv2
+import numpy as np
+import pytest
+
+from passline import InspectionError, percent, read_frame, testing
+from passline_plugins.crf import crf, dense_crf
+from support import recipe_text
+
+USUAL = {"spatial_sigma": 3, "spatial_weight": 3, "bilateral_sigma": 80, "colour_sigma": 13, "bilateral_weight": 10}
+
+
+def brute_force(image, chances, spatial_sigma, spatial_weight, bilateral_sigma, colour_sigma, bilateral_weight):
+    """Mean field with every pair of pixels written out."""
+    place = np.indices(image.shape[:2]).reshape(2, -1).T
+    colour = np.broadcast_to(image.reshape(len(place), -1), (len(place), 3))
+
+    def kernel(features):
+        pairs = np.exp(-((features[:, None] - features) ** 2).sum(2) / 2)
+        return pairs / np.sqrt(np.outer(pairs.sum(0), pairs.sum(0)))
+
+    pull = spatial_weight * kernel(place / spatial_sigma)
+    pull += bilateral_weight * kernel(np.hstack([place / bilateral_sigma, colour / colour_sigma]))
+    beliefs = prior = chances.reshape(len(chances), -1)
+    for _ in range(5):
+        beliefs = prior * np.exp(beliefs @ pull)
+        beliefs /= beliefs.sum(0)
+    return beliefs.reshape(chances.shape)
+
+
+def patches(labels, shape, grey=False, seed=0):
+    """A noisy picture of one patch for each label, with probabilities that are often wrong."""
+    random = np.random.default_rng(seed)
+    truth = np.arange(shape[1]) * labels // shape[1] * np.ones((shape[0], 1), int)
+    colours = random.uniform(20, 235, (labels, 3))
+    colours[:, 0] = np.linspace(20, 235, labels)  # two patches of one grey would be a tie, which any rounding decides
+    image = (colours[truth] + random.normal(0, 4, (*shape, 3))).clip(0, 255).astype(np.uint8)
+    odds = np.exp((truth == np.arange(labels)[:, None, None]) + random.normal(0, 1, (labels, *shape)))
+    return image[..., 0] if grey else image, odds / odds.sum(0)
+
+
+@pytest.mark.parametrize("fast", [False, True])
+@pytest.mark.parametrize("grey", [False, True])
+@pytest.mark.parametrize(("labels", "shape"), [(2, (20, 31)), (3, (17, 24)), (6, (25, 30))])
+@pytest.mark.parametrize(
+    "settings", [USUAL, dict(zip(USUAL, (1, 0.7, 8, 20, 1.2), strict=True))], ids=["usual", "weak"]
+)
+def test_it_is_mean_field(labels, shape, grey, fast, settings):
+    image, chances = patches(labels, shape, grey)
+    found, exact = dense_crf(image, chances, fast=fast, **settings), brute_force(image, chances, **settings)
+    assert np.abs(found - exact).mean() < np.abs(chances - exact).mean() / 10
+    assert (found.argmax(0) == exact.argmax(0)).mean() > 0.95
+    assert found.sum(0) == pytest.approx(1, abs=1e-5)
+
+
+def test_without_the_lattice_it_is_exact():
+    image, chances = patches(3, (15, 16))
+    settings = USUAL | {"spatial_sigma": 1.5, "spatial_weight": 1, "bilateral_weight": 0}
+    assert dense_crf(image, chances, **settings) == pytest.approx(brute_force(image, chances, **settings), abs=0.002)
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_it_gives_the_reference_implementations_own_results(data, number):
+    image, rough, theirs = (read_frame(data / f"dense-crf/{kind}{number}.png").pixels for kind in ("im", "anno", "out"))
+    colours = [colour for colour in np.unique(rough.reshape(-1, 3), axis=0) if colour.any()]
+    marked = np.array([(rough == colour).all(2) for colour in colours])
+    chances = np.where(marked.any(0), np.where(marked, 0.7, 0.3 / (len(colours) - 1)), 1 / len(colours))
+    assert (np.array(colours)[dense_crf(image, chances).argmax(0)] == theirs).all(2).mean() > 0.99
+
+
+@pytest.mark.parametrize("fast", [False, True])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 700), (3, 2)])
+@pytest.mark.parametrize("sigma", [0.1, 1e4])
+def test_odd_shapes_and_sigmas_keep_certainty(shape, sigma, fast):
+    image = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    chances = np.stack([np.zeros(shape), np.ones(shape)])
+    sigmas = dict.fromkeys(["spatial_sigma", "bilateral_sigma", "colour_sigma"], sigma)
+    assert dense_crf(image, chances, fast=fast, bilateral_weight=47, **sigmas)[1] == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "settings", "complaint"),
+    [
+        (lambda image, p: (image, np.where(p == p.max(), np.nan, p)), {}, "NaN"),
+        (lambda image, p: (image, p.transpose(1, 2, 0)), {}, r"need \(labels, 8, 9\)"),
+        (lambda image, p: (image, p[:1]), {}, "2 to 256 labels"),
+        (lambda image, p: (image, np.log(p)), {}, "logits"),
+        (lambda image, p: (image, 0 * p), {}, "add up to 1"),
+        (lambda image, p: (image / 255, p), {}, "8-bit"),
+        (lambda image, p: (image, p), {"colour_sigma": 0}, "sigma"),
+        (lambda image, p: (image, p), {"bilateral_weight": np.nan}, "weights"),
+    ],
+)
+def test_bad_input_is_refused(spoil, settings, complaint):
+    with pytest.raises(InspectionError, match=complaint):
+        dense_crf(*spoil(*patches(2, (8, 9))), **settings)
+
+
+def texture(size=160):
+    return cv2.GaussianBlur(np.random.default_rng(0).normal(120, 25, (size, size)), (0, 0), 1)
+
+
+@pytest.mark.parametrize("mode", ["exact", "fast"])
+def test_the_step_fits_a_rough_mask_to_its_edges_and_drops_specks(mode):
+    truth = cv2.circle(np.zeros((160, 160), np.uint8), (80, 80), 40, 1, -1)
+    rough = cv2.rectangle(np.zeros_like(truth), (46, 44), (118, 116), 1, -1)
+    rough[::23, ::17] = 1
+    refined = testing.check_step(crf, testing.image(texture() + 80 * truth), testing.mask(rough), mode=mode)
+    assert (refined.pixels != truth).sum() < (rough != truth).sum() / 20
+
+
+@pytest.mark.parametrize("contrast", [0, 20, 50])
+def test_a_two_pixel_scratch_and_a_faint_pit_survive_the_defaults(contrast):
+    found = np.zeros((160, 160), np.uint8)
+    found[70:72, 20:140], found[20:27, 20:27] = 1, 2
+    image, mask = testing.image(texture() - contrast * (found > 0)), testing.mask(found, labels=["scratch", "pit"])
+    refined = crf(image, mask).pixels
+    assert (refined[found == 1] == 1).all()
+    assert (refined[found == 2] == 2).mean() >= 0.5
+    assert contrast or not crf(image, mask, spare=0).pixels.any()
+
+
+def test_in_a_recipe_it_refines_each_region_in_its_place():
+    steps = """capture: {scale: 0.1 mm/px}, threshold: {keep: bright, level: 150}, blobs: {min_area: 1 mm2},
+        {each: blobs, do: [{crop: {margin: 1 mm}}, {threshold: {keep: bright, level: 150}},
+        {crf: {mode: fast, bilateral_sigma: 2 mm}}]}, area"""
+    pixels = texture() / 2
+    pixels[20:50, 20:50] = pixels[100:120, 90:130] = 200
+    part = testing.inspect_with(recipe_text(steps), pixels.astype(np.uint8))
+    assert part.measurements["area"].to("mm2") == pytest.approx(17)
+
+
+def test_a_confidence_that_believes_the_opposite_is_refused():
+    with pytest.raises(InspectionError, match="between 50 %"):
+        crf(testing.image(texture()), testing.mask(texture() > 0), confidence=percent(30))
