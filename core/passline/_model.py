@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 from typing_extensions import Self
 
 from ._errors import InspectionError, SetupError, describe
@@ -18,7 +18,7 @@ from ._runtime import Runtime, choose_runtime
 from ._settings import Problems, Settings
 from ._yaml import Text, read_yaml
 
-# How far logits may stray from the reference, as a share of its size (both root mean square).
+# How far the output may stray from the reference, as a share of its size (both root mean square).
 F32_TOLERANCE = 0.01
 REDUCED_TOLERANCE = 0.1
 
@@ -27,22 +27,40 @@ class ModelInfo(Settings):
     """What `model.yaml` says."""
 
     model: Literal[1] = Field(description="The format version.")
-    task: Literal["segment"]
+    task: Literal["segment", "detect"]
     classes: tuple[str, ...] = Field(min_length=2, max_length=256, description="The background comes first.")
-    threshold: float = Field(gt=0, lt=1, description="How probable a defect must be for a pixel to count as one.")
+    threshold: float = Field(gt=0, lt=1, description="How probable a defect must be for a pixel or box to count.")
     tile: int = Field(gt=0, description="One pass of the graph takes at most this many pixels, squared.")
     stride: int = Field(gt=0, description="The graph's input height and width are multiples of this.")
-    context: int = Field(ge=0, description="How many pixels to each side can change a pixel's result.")
+    context: int = Field(ge=0, description="How many pixels to each side of a pixel the graph must see with it.")
+    size: tuple[PositiveInt, PositiveInt] | None = Field(default=None, description="The graph's only width and height.")
+    fit: Literal["tile", "stretch", "letterbox"] = Field(
+        default="tile", description="How a picture is brought to `size`."
+    )
+    shrink: PositiveInt = Field(default=1, description="The graph sees tiles that were made smaller by this factor.")
+    reflectance: bool = Field(
+        default=False, description="Three channels after the logits hold the picture, evenly lit."
+    )
     sha256: dict[str, str] = Field(description="The hash of each file that is run.")
     network: str = ""
+    width: int | None = None
     trained_on: dict[str, Any] = Field(default_factory=dict)
     scores: dict[str, Any] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _tiles_can_overlap(self) -> Self:
-        if self.context % self.stride or self.tile < 4 * max(self.context, self.stride):
-            raise ValueError("context must be a multiple of stride, and tile at least four times both")
+        if self.context % self.stride or min(self.size or [self.tile]) < 4 * max(self.context, self.stride):
+            raise ValueError("context must be a multiple of stride, and a tile at least four times both")
+        if self.size and any(side % self.stride for side in self.size):
+            raise ValueError("size must be a multiple of stride")
+        if self.fit != "tile" and not self.size:
+            raise ValueError(f"fit: {self.fit} needs a size")
         return self
+
+    @property
+    def channels(self) -> tuple[int, int]:
+        """How many channels each half of the output has: logits and reflectance, or a box and its defect classes."""
+        return (len(self.classes), 3 * self.reflectance) if self.task == "segment" else (4, len(self.classes) - 1)
 
 
 class Model(Resource):
@@ -117,8 +135,8 @@ class Model(Resource):
         """The runtime and precision of the open model, and why any faster precision was refused."""
         return self._in_use
 
-    def logits(self, pixels: Array) -> Array:
-        """The graph's (classes, height, width) output for RGB pixels. It may be coarser by a whole factor."""
+    def output(self, pixels: Array) -> Array:
+        """One pass over RGB pixels: (channels, height, width) from a segmenter, (channels, boxes) from a detector."""
         return self._checked(self._run(np.ascontiguousarray(pixels[None])))
 
     def _precisions(self, name: str, usable: list[str]) -> list[str]:
@@ -132,16 +150,23 @@ class Model(Resource):
         run = runtime.load(self.path / (self.INT8_GRAPH if precision == "int8" else self.GRAPH), precision)
         with np.load(self.path / self.REFERENCE) as reference:
             pixels, expected = reference["pixels"], reference["logits"]
-        error = np.linalg.norm(self._checked(run(pixels[None])) - expected) / np.linalg.norm(expected)
+        # Each half is judged alone: beside a box's coordinates, any error in its classes would look small.
+        errors, sizes = (
+            np.split(values, self.info.channels[:1])
+            for values in (self._checked(run(pixels[None])) - expected, expected)
+        )
+        error = np.max(
+            [np.linalg.norm(off) / np.linalg.norm(size) for off, size in zip(errors, sizes, strict=True) if size.size]
+        )
         allowed = F32_TOLERANCE if precision == "f32" else REDUCED_TOLERANCE
         if not error <= allowed:
             raise SetupError(f"its output is {error:.1%} off the reference, and at most {allowed:.0%} is allowed")
         return run
 
     def _checked(self, output: Array) -> Array:
-        if output.ndim != 4 or output.shape[1] != len(self.info.classes):
+        if output.ndim != (4 if self.info.task == "segment" else 3) or output.shape[1] != sum(self.info.channels):
             raise InspectionError(f"the model gave shape {output.shape} for {len(self.info.classes)} classes")
         if not np.isfinite(output).all():
             raise InspectionError("the model's output holds NaN or infinite values")
-        logits: Array = output[0]
-        return logits
+        first: Array = output[0]
+        return first

@@ -1,28 +1,23 @@
-"""Finding things with a trained network."""
+"""Labelling pixels with a trained network."""
 
 import math
+from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
-from pydantic import AfterValidator
 
 from passline import Array, Box, Image, Mask, Model, Ratio, step
 
-from .tiling import tiles
-
-
-def _probability(confidence: Ratio) -> Ratio:
-    if not 0 < confidence.to("%") < 100:
-        raise ValueError(f"{confidence} does not lie between 0 % and 100 %")
-    return confidence
+from .passes import Confidence, Graph, check_task, made_for, passes, threshold_of
+from .tiling import Tile
 
 
 @step
 def segment(
-    image: Image, *, model: Model, confidence: Annotated[Ratio, AfterValidator(_probability)] | None = None
+    image: Image, *, model: Annotated[Model, made_for("segment")], confidence: Confidence | None = None
 ) -> Mask:
-    """Label each pixel with a trained model, at the picture's own resolution.
+    """Label each pixel with a trained model.
 
     A pixel is a defect if that is more probable than `confidence`, which defaults to the model's threshold.
     """
@@ -36,29 +31,44 @@ class Prediction(NamedTuple):
     score: float
 
 
-def predict(model: Model, pixels: Array, confidence: Ratio | None = None) -> Prediction:
+def predict(graph: Graph, pixels: Array, confidence: Ratio | None = None) -> Prediction:
     """Run an open model over RGB pixels of any size."""
-    info, (height, width) = model.info, pixels.shape[:2]
-    threshold = info.threshold if confidence is None else _probability(confidence).to("%") / 100
-    least_odds, highest_odds = math.log(threshold / (1 - threshold)), -math.inf
-    classes = np.zeros((height, width), np.uint8)
-    for seen, kept in tiles(width, height, side=info.tile, stride=info.stride, context=info.context):
-        logits = model.logits(_filled(pixels[seen.slices], seen))
-        odds = _enlarged(np.logaddexp.reduce(logits[1:]) - logits[0], seen, kept)  # of any defect, as a logarithm
-        highest_odds = max(highest_odds, float(odds.max()))
-        found = odds > least_odds
-        if len(logits) == 2:
-            classes[kept.slices] = found
-        elif found.any():
-            classes[kept.slices][found] = 1 + np.argmax([_enlarged(one, seen, kept)[found] for one in logits[1:]], 0)
-    return Prediction(classes, float(np.exp(-np.logaddexp(0, -highest_odds))))
+    classes, highest_odds = np.zeros(pixels.shape[:2], np.uint8), -math.inf
+    for kept, odds, found in evidence(graph, pixels, threshold_of(graph, confidence)):
+        classes[kept.slices], highest_odds = found, max(highest_odds, float(odds.max()))
+    return Prediction(classes, probability(highest_odds))
 
 
-def _filled(pixels: Array, seen: Box) -> Array:
-    height, width = pixels.shape[:2]
-    return cv2.copyMakeBorder(pixels, 0, seen.height - height, 0, seen.width - width, cv2.BORDER_REFLECT)
+def evidence(graph: Graph, pixels: Array, threshold: float) -> Iterator[tuple[Box, Array, Array]]:
+    """Piece by piece of a picture: the log-odds of any defect, and its class where that passes `threshold`."""
+    for tile, output in passes(check_task(graph, "segment"), pixels):
+        background, *defects = output[: len(graph.info.classes)]
+        odds = _enlarged(_pooled(defects) - background, tile)
+        found = (odds > log_odds(threshold)).view(np.uint8)
+        if len(defects) > 1 and found.any():
+            where = found.view(bool)
+            found[where] = 1 + np.argmax([_enlarged(one, tile)[where] for one in defects], 0)
+        yield tile.kept, odds, found
 
 
-def _enlarged(coarse: Array, seen: Box, kept: Box) -> Array:
+def log_odds(probability: float) -> float:
+    return math.log(probability / (1 - probability))
+
+
+def probability(log_odds: float) -> float:
+    return float(np.exp(-np.logaddexp(0, -log_odds)))
+
+
+def _pooled(logits: list[Array]) -> Array:
+    """The logit of any of several classes. `np.logaddexp` gives the same, but takes longer than the network."""
+    if len(logits) == 1:
+        return logits[0]
+    highest = np.max(logits, 0)
+    pooled: Array = highest + np.log(np.exp(logits - highest).sum(0))
+    return pooled
+
+
+def _enlarged(coarse: Array, tile: Tile) -> Array:
+    seen, kept = tile
     full = cv2.resize(coarse, (seen.width, seen.height), interpolation=cv2.INTER_LINEAR)
     return full[kept.within(seen).slices]

@@ -9,7 +9,7 @@ from passline import Box
 
 
 class Tile(NamedTuple):
-    """The network sees `seen`, which may overhang the picture by less than a stride. Only `kept` is used."""
+    """The network sees `seen`, which may overhang the picture. Only `kept` is used."""
 
     seen: Box
     kept: Box
@@ -31,13 +31,17 @@ def tiles(width: int, height: int, *, side: int, stride: int, context: int) -> l
         tallest = room * room // tile_width
         if fit := next((division for division in _divisions(rows, overlap) if division[1] <= tallest), None):
             down, tile_height = fit
-            layouts.append((across * tile_width * down * tile_height, across, tile_width, down, tile_height))
-    _, across, tile_width, down, tile_height = min(layouts)
+            layouts.append((across * tile_width * down * tile_height, tile_width, tile_height))
+    _, tile_width, tile_height = min(layouts)
+    return tiles_of_size(width, height, (tile_width * stride, tile_height * stride), stride=stride, context=context)
+
+
+def tiles_of_size(width: int, height: int, size: tuple[int, int], *, stride: int, context: int) -> list[Tile]:
+    """The fewest tiles of just this width and height."""
     return [
-        Tile(Box(x, y, tile_width * stride, tile_height * stride), Box(left, top, right - left, bottom - top))
+        Tile(Box(x, y, *size), Box(left, top, right - left, bottom - top))
         for (y, top, bottom), (x, left, right) in itertools.product(
-            _spans(height, down, tile_height * stride, stride, context),
-            _spans(width, across, tile_width * stride, stride, context),
+            _spans(height, size[1], stride, context), _spans(width, size[0], stride, context)
         )
     ]
 
@@ -52,9 +56,9 @@ def _divisions(length: int, overlap: int) -> Iterator[tuple[int, int]]:
         count = math.ceil(inner / (advance - 1)) if advance > 1 else inner + 1
 
 
-def _spans(length: int, count: int, size: int, stride: int, context: int) -> list[tuple[int, int, int]]:
+def _spans(length: int, size: int, stride: int, context: int) -> list[tuple[int, int, int]]:
     """Along one side: where each tile starts, and from where to where it is kept."""
     last = math.ceil(length / stride) * stride - size
-    starts = [min(index * (size - 2 * context), last) for index in range(count)]
+    starts = [*range(0, last, size - 2 * context), last] if last > 0 else [0]
     cuts = [0, *(start + context for start in starts[1:]), length]
     return list(zip(starts, cuts, cuts[1:], strict=False))

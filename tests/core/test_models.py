@@ -54,9 +54,9 @@ def test_a_damaged_file_is_found_at_load(name):
 def test_every_runtime_runs_the_shipped_model_in_int8_with_fresh_arrays(runtime):
     with Model(path=BALL_SCREW / "model", runtime=runtime).open() as model:
         assert model.in_use == f"{runtime}, int8"
-        first = model.logits(np.zeros((64, 64, 3), np.uint8))
+        first = model.output(np.zeros((64, 64, 3), np.uint8))
         kept = first.copy()
-        assert not np.array_equal(model.logits(np.full((64, 64, 3), 200, np.uint8)), kept)
+        assert not np.array_equal(model.output(np.full((64, 64, 3), 200, np.uint8)), kept)
         assert np.array_equal(first, kept)
 
 
