@@ -1,82 +1,144 @@
 import csv
-import os
+import signal
+import subprocess
+import time
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
+import torch
 
-from passline import Model
-from support import ROOT, colour_model, inspect, needs, picture, write
+from labelled import RED, lay_out, needs_encoder
+from passline import Model, SetupError
+from passline_tools.training.plan import Plan, Reporter
+from passline_tools.training.train import train
+from support import BALL_SCREW, INSPECT, ROOT, colour_model, inspect, write
 
-
-def lay_out(folder, count, seed):
-    """Textured plates. Three in four have a red spot, and all have a blue one, which is no defect."""
-    random = np.random.default_rng(seed)
-    for number in range(count):
-        pixels = random.normal(150, 12, (150, 210, 3)).clip(0, 255).astype(np.uint8)
-        truth = np.zeros((150, 210), np.uint8)
-        cv2.circle(pixels, random.integers(20, 130, 2).tolist(), 14, (200, 60, 40), -1)
-        if number % 4:
-            cv2.circle(truth, random.integers(20, 130, 2).tolist(), 14, 1, -1)
-        pixels[truth > 0] = 40, 60, 200
-        write(f"{folder}/images/{number}.jpg", pixels)
-        write(f"{folder}/masks/{number}.png", truth)
+GREEN = (40, 200, 60)
 
 
-@pytest.fixture
-def encoder():
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import hf_hub_download
-
-    try:
-        hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
-    except Exception as error:
-        needs(False, f"the pretrained encoder cannot be downloaded: {error}")
+def quick(out, data="data", report=None, **options):
+    torch.set_num_threads(1)
+    plan = Plan(**{"net": "unet", "width": 4, "crop": 64, "steps": 6, "int8": False} | options)
+    return train(Path(data), Path(out), plan, report or Reporter())
 
 
-def test_a_trained_model_finds_defects_in_new_pictures(encoder):
-    lay_out("data/train", 16, seed=0)
-    lay_out("data/val", 4, seed=1)
-    write("data/classes.txt", "\ufeffbackground\r\nspot\r\n\r\n")
-    done = inspect("model", "train", "data", "--out", "model", "--minutes", 1.5)
-    assert done.returncode == 0, done.stderr
+def weights(folder):
+    return Path(folder, "weights.safetensors").read_bytes()
+
+
+def test_one_command_goes_from_an_unsplit_set_to_a_model_even_if_it_is_interrupted(monkeypatch):
+    needs_encoder()
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    lay_out("data", 40)
+    write("data/classes.txt", "background\nspot")
+    command = ["model", "train", "data", "--out", "model", "--steps", "80", "--crop", "64"]
+    with subprocess.Popen([INSPECT, *command], stderr=subprocess.PIPE, text=True) as running:
+        while running.poll() is None and not Path("model.checkpoint").exists():
+            time.sleep(0.02)
+        running.send_signal(signal.SIGTERM)
+        assert "The same command goes on" in running.stderr.read()
+    assert sorted(path.name for path in Path().iterdir()) == ["data", "model.checkpoint"]
+
+    done = inspect(*command)
+    assert (done.returncode, "Going on from model.checkpoint" in done.stdout) == (0, True), done.stderr
+    assert sorted(path.name for path in Path().iterdir()) == ["data", "model"]
     info = Model(path="model").info
     assert info.classes == ("background", "spot")
     assert info.scores["val"]["f32"]["defect_iou"] > 0.7
+    assert ("int8 is left out: " in done.stdout) != Path("model/model.int8.onnx").exists()
     assert str(ROOT).encode() not in Path("model/model.onnx").read_bytes()
-
-    assert inspect("model", "predict", "model", "data/val/images", "--out", "found").returncode == 0
-    good, *bad = (float(row["score"]) for row in csv.DictReader(Path("found/scores.csv").read_text().splitlines()))
-    assert good < min(bad)
+    uses = [row["use"] for row in csv.DictReader(Path("model/split.csv").read_text().splitlines())]
+    assert [uses.count(use) for use in ("train", "held_out", "val")] == [27, 5, 8]
 
 
-def test_bad_data_is_named_before_training_starts():
-    lay_out("data", 5, seed=0)
+def test_a_run_that_was_stopped_ends_as_one_that_was_not():
+    def stop(done, loss):
+        if done > 0.5:
+            raise KeyboardInterrupt
+
+    lay_out("data", 20)
+    with pytest.raises(KeyboardInterrupt):
+        quick("resumed", report=Reporter(step=stop))
+    with pytest.raises(SetupError, match=r"resumed\.checkpoint is from a run with other pictures or options"):
+        quick("resumed", seed=1)
+    quick("resumed"), quick("straight"), quick("reseeded", seed=1)
+    assert weights("resumed") == weights("straight") != weights("reseeded")
+
+
+def test_validation_pictures_change_nothing_but_the_report():
+    for seed in (1, 2):
+        lay_out(f"data{seed}/train", 20)
+        lay_out(f"data{seed}/val", 4, seed=seed, colours=[RED if seed == 1 else GREEN])
+    first, second = (quick(f"model{seed}", f"data{seed}", steps=30, int8=True).info for seed in (1, 2))
+    assert first.scores["val"] != second.scores["val"]
+    assert (first.threshold, first.sha256.keys(), weights("model1")) == (
+        second.threshold,
+        second.sha256.keys(),
+        weights("model2"),
+    )
+
+
+def test_fine_tuning_keeps_what_was_learnt_whatever_the_order_of_the_classes():
+    lay_out("data", 24, colours=[RED, GREEN])
+    write("data/classes.txt", "background\nrust\nmould")
+    learnt = quick("first", width=8, steps=100).info.scores["val"]["f32"]["defect_iou"]
+    lay_out("more", 24, seed=1, colours=[GREEN, RED])
+    write("more/classes.txt", "background\nmould\nrust")
+    tuned = quick("tuned", "more", net=None, width=None, steps=2, start=Path("first")).info
+    assert min(learnt, tuned.scores["val"]["f32"]["defect_iou"]) > 0.6
+    lay_out("other", 8)
+    assert quick("anew", "other", width=None, start=Path("first")).info.classes == ("background", "defect")
+    with pytest.raises(SetupError, match="is unet at width 8"):
+        quick("wider", start=Path("first"), width=16)
+    with pytest.raises(SetupError, match=r"has no weights\.safetensors"):
+        quick("shipped", start=BALL_SCREW / "model")
+
+
+def test_a_shrunk_model_gives_masks_of_the_whole_picture():
+    lay_out("data", 20, size=(150, 171))
+    info = quick("model", width=8, steps=60, shrink=2).info
+    assert (info.shrink, info.scores["val"]["f32"]["defect_iou"] > 0.6) == (2, True)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "f16"])
+def test_mixed_precision_trains_weights_of_full_precision(precision):
+    from safetensors.numpy import load
+
+    lay_out("data", 4)
+    quick("mixed", precision=precision, steps=2), quick("full", precision="f32", steps=2)
+    mixed, full = (load(weights(name))["head.weight"] for name in ("mixed", "full"))
+    assert mixed.dtype == np.float32
+    assert 0 < np.abs(mixed - full).max() < 0.01
+
+
+def test_minutes_end_the_training():
+    lay_out("data", 4)
+    ticks = iter(range(0, 10_000, 10))
+    assert quick("model", steps=None, minutes=1, clock=lambda: next(ticks)).info.trained_on["steps"] == 6
+
+
+def test_boxes_alone_call_for_the_detector_which_refuses_what_it_cannot_span():
+    write("data/a.png", np.zeros((90, 2000), np.uint8))
+    write("data/a.txt", "0 0.5 0.5 0.8 0.5")
+    with pytest.raises(SetupError, match=r"a\.png has a box of 1600 px, too large for yolo\. Add --shrink 3"):
+        quick("model", net=None)
+
+
+def test_all_bad_data_is_named_before_training_starts():
+    lay_out("data", 5)
     Path("data/masks/0.png").unlink()
     Path("data/images/1.jpg").unlink()
     write("data/masks/2.png", np.zeros((9, 9), np.uint8))
-    write("data/masks/3.png", np.full((150, 210), 7, np.uint8))
+    write("data/masks/3.png", np.full((100, 130), 7, np.uint8))
     write("data/images/4.jpg", b"?")
-    done = inspect("model", "train", "data", "--out", "model")
-    complaints = ["1.png has no picture", "0.jpg: it has no mask", "its mask is 9 x 9", "value 7", "cannot read 4.jpg"]
-    assert done.returncode == 2
-    for complaint, line in zip(complaints, done.stderr.splitlines(), strict=True):
+    with pytest.raises(SetupError) as caught:
+        quick("model")
+    complaints = ["1.png: its picture", "0.jpg has no mask", "--unlabelled", "mask is 9 x 9", "value 7", "read 4.jpg"]
+    for complaint, line in zip(complaints, caught.value.problems, strict=True):
         assert complaint in line
 
 
 def test_training_never_replaces_a_model():
-    done = inspect("model", "train", "data", "--out", colour_model())
-    assert (done.returncode, "already exists" in done.stderr) == (2, True)
-
-
-def test_predict_writes_class_indices_and_goes_on_after_a_bad_picture():
-    spotted = cv2.merge([picture((10, 10, 5)), picture(), picture((50, 50, 7))])
-    for name, content in {"=1+1.png": spotted, "bad.png": b"?", "plain.png": picture()}.items():
-        write(f"parts/{name}", content)
-    done = inspect("model", "predict", colour_model(), "parts", "--out", "found")
-    assert (done.returncode, "bad.png" in done.stderr) == (3, True)
-    assert np.bincount(cv2.imread("found/=1+1.png", cv2.IMREAD_UNCHANGED).ravel())[1:].tolist() == [25, 49]
-    header, *scores = csv.reader(Path("found/scores.csv").read_text().splitlines())
-    assert header == ["image", "score"]
-    assert [(name, round(float(score))) for name, score in scores] == [("./=1+1.png", 1), ("plain.png", 0)]
+    with pytest.raises(SetupError, match="already exists"):
+        quick(colour_model())

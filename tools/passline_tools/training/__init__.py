@@ -1,4 +1,4 @@
-"""Training a model from labelled pictures. It needs the `train` extra."""
+"""Making models and scoring them. It needs the `models` extra, and training the `train` extra."""
 
 import os
 

@@ -1,6 +1,6 @@
 """Random training crops, drawn where there is most to learn."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,9 +11,8 @@ from passline import Array
 
 from .dataset import Sample
 
-SIDE = 160
-SHARE_AT_DEFECTS = 0.45
-SHARE_AT_FALSE_ALARMS = 0.2
+SHARE_AT_DEFECTS = 0.5
+SHARE_AT_FALSE_ALARMS = 0.15
 
 
 class Spot(NamedTuple):
@@ -30,57 +29,103 @@ class Crop(NamedTuple):
 
     def spot(self, x: int, y: int) -> Spot:
         """Where a pixel of this crop came from."""
-        return Spot(self.sample, *(self.to_sample @ (x, y, 1)))
+        return Spot(self.sample, *(self.to_sample @ (x, y, 1)).tolist())
 
 
 class Crops:
-    """Draws augmented crops: around defects, around the network's recent false alarms, and anywhere."""
+    """Draws squares that are turned, mirrored and zoomed."""
 
-    def __init__(self, samples: Sequence[Sample], seed: int) -> None:
-        self.samples = samples
-        self.random = np.random.default_rng(seed)
+    def __init__(self, samples: Sequence[Sample], side: int, seed: int) -> None:
+        self.samples, self.side, self.random = samples, side, np.random.default_rng(seed)
         self.false_alarms: deque[Spot] = deque(maxlen=500)
-        # One entry a defect, whatever its size: small defects are the ones that escape.
-        self.defects = [
-            (index, outline[:, 0])
-            for index, sample in enumerate(samples)
-            for outline in cv2.findContours(sample.truth, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-        ]
+        showing = defaultdict(list)
+        for number, sample in enumerate(samples):
+            for index in sorted(sample.classes):
+                showing[index].append((number, sample.boxes[sample.boxes[:, 0] == index]))
+        self._defects = list(showing.values())
 
-    def draw(self) -> Crop:
-        spot = self._choose_spot()
-        sample = self.samples[spot.sample]
-        to_sample = self._random_view(spot)
+    def mixed(self, pasted_share: float = 0) -> Crop:
+        """At a defect, at one of the network's recent false alarms or anywhere, and under another light."""
+        choice = self.random.random()
+        if choice < SHARE_AT_DEFECTS:
+            return self.relit(self.pasted() if self.chance(pasted_share) else self.at_defect())
+        if choice < SHARE_AT_DEFECTS + SHARE_AT_FALSE_ALARMS and len(self.false_alarms) > 20:
+            return self.relit(self._around(self.false_alarms[self._pick(self.false_alarms)]))
+        return self.relit(self.anywhere())
+
+    def at_defect(self) -> Crop:
+        return self._around(self.defect_spot())
+
+    def anywhere(self) -> Crop:
+        return self._around(self.any_spot())
+
+    def background(self) -> Crop:
+        """A crop with no defect, unless the set has hardly any such place."""
+        for _ in range(10):
+            if not (crop := self.anywhere()).truth.any():
+                break
+        return crop
+
+    def pasted(self) -> Crop:
+        """An artificial defect: a real one, set into another surface and matched to its brightness."""
+        source, ground = self.at_defect(), self.background()
+        near = cv2.dilate((source.truth > 0).view(np.uint8), np.ones((7, 7), np.uint8))
+        ring = cv2.dilate(near, np.ones((9, 9), np.uint8)) - near
+        gain = np.add(cv2.mean(ground.pixels, ring), 4) / np.add(cv2.mean(source.pixels, ring), 4)
+        # On so different a ground, the seam would be easier to learn than the defect.
+        if near.mean() > 0.5 or not 0.5 < gain[:3].mean() < 2:
+            return source
+        weight = cv2.GaussianBlur(near.astype(np.float32), (0, 0), 1.5)
+        pixels = cv2.blendLinear(cv2.multiply(source.pixels, gain), ground.pixels, weight, 1 - weight)
+        return ground._replace(pixels=pixels, truth=np.where(near, source.truth, ground.truth))
+
+    def defect_spot(self) -> Spot:
+        """Each class is as likely as any other, and so is each defect: it is the rare and the small that escape."""
+        showing = self._defects[self._pick(self._defects)]
+        number, boxes = showing[self._pick(showing)]
+        index, left, top, right, bottom = boxes[self._pick(boxes)].astype(int)
+        inside = self.samples[number].truth[top : bottom + 1, left : right + 1] == index
+        places = np.flatnonzero(inside)
+        y, x = divmod(int(places[self._pick(places)]), inside.shape[1]) if len(places) else (0, 0)
+        return Spot(number, left + x, top + y)
+
+    def any_spot(self) -> Spot:
+        number = self._pick(self.samples)
+        height, width = self.samples[number].truth.shape
+        return Spot(number, *self.random.uniform(0, (width, height)))
+
+    def relit(self, crop: Crop) -> Crop:
+        return crop._replace(pixels=self.relight(crop.pixels))
+
+    def relight(self, pixels: Array) -> Array:
+        """Another exposure, gamma and colour cast, and now and then a little blur."""
+        gamma, gain, *cast = np.exp(self.random.uniform(-1, 1, 5) * (0.3, 0.4, 0.07, 0.07, 0.07))
+        curves = 255 * gain * np.array(cast) * np.linspace(0, 1, 256).reshape(256, 1, 1) ** gamma
+        if self.chance(0.2):
+            pixels = cv2.GaussianBlur(pixels, (0, 0), self.random.uniform(0.4, 1.2))
+        return cv2.LUT(pixels, curves.clip(0, 255).round().astype(np.uint8))
+
+    def chance(self, probability: float) -> bool:
+        return self.random.random() < probability
+
+    def _pick(self, choices: Sequence[object] | Array) -> int:
+        return int(self.random.integers(len(choices)))
+
+    def _around(self, spot: Spot) -> Crop:
+        sample, random, side = self.samples[spot.sample], self.random, self.side
+        angle = random.uniform(-15, 15) * self.chance(0.5)
+        zoom = np.exp(random.uniform(-0.35, 0.35) + random.uniform(-0.15, 0.15, 2))
+        linear = cv2.getRotationMatrix2D((0, 0), angle, 1)[:, :2] * random.choice((-1, 1), 2) * zoom
+        # It stays inside the picture as far as it can: a mirrored margin would make the part's edge look like a groove.
+        near = np.abs(linear).max(1) * side / 2
+        far = np.subtract(sample.truth.shape[::-1], 1) - near
+        centre = (spot.x, spot.y) + linear @ random.uniform(-0.4 * side, 0.4 * side, 2)
+        centre = centre.clip(np.minimum(near, far), np.maximum(near, far))
+        to_sample = np.column_stack([linear, centre - linear @ np.full(2, (side - 1) / 2)])
         pixels, truth = (
             cv2.warpAffine(
-                source, to_sample, (SIDE, SIDE), flags=smoothing | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REFLECT
+                source, to_sample, (side, side), flags=smoothing | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REFLECT
             )
             for source, smoothing in ((sample.pixels, cv2.INTER_LINEAR), (sample.truth, cv2.INTER_NEAREST))
         )
-        return Crop(self._relight(pixels), truth, spot.sample, to_sample)
-
-    def _choose_spot(self) -> Spot:
-        choice, pick = self.random.random(), self.random.integers
-        if choice < SHARE_AT_DEFECTS:
-            index, outline = self.defects[pick(len(self.defects))]
-            return Spot(index, *outline[pick(len(outline))])
-        if choice < SHARE_AT_DEFECTS + SHARE_AT_FALSE_ALARMS and len(self.false_alarms) > 20:
-            return self.false_alarms[pick(len(self.false_alarms))]
-        index = int(pick(len(self.samples)))
-        height, width = self.samples[index].truth.shape
-        return Spot(index, float(pick(width)), float(pick(height)))
-
-    def _random_view(self, spot: Spot) -> Array:
-        """A map from crop to sample pixels that turns, mirrors and zooms, and keeps `spot` in view."""
-        angle, zoom = self.random.uniform(-15, 15), np.exp(self.random.uniform(-0.35, 0.35))
-        linear = cv2.getRotationMatrix2D((0, 0), angle, zoom)[:, :2] * self.random.choice((-1, 1), 2)
-        place = self.random.uniform(0.15 * SIDE, 0.85 * SIDE, 2)
-        return np.column_stack([linear, (spot.x, spot.y) - linear @ place])
-
-    def _relight(self, pixels: Array) -> Array:
-        gamma, gain = np.exp(self.random.uniform(-0.3, 0.3, 2))
-        cast = np.exp(self.random.uniform(-0.1, 0.1, 3))
-        curves = 255 * gain * cast * np.linspace(0, 1, 256).reshape(256, 1, 1) ** gamma
-        if self.random.random() < 0.2:
-            pixels = cv2.GaussianBlur(pixels, (0, 0), self.random.uniform(0.4, 1.2))
-        return cv2.LUT(pixels, curves.clip(0, 255).round().astype(np.uint8))
+        return Crop(pixels, truth, spot.sample, to_sample)

@@ -1,87 +1,187 @@
-"""Labelled pictures: `images/`, and `masks/` with a PNG of class indices for each."""
+"""Reads a folder of labelled pictures, and names every file that is wrong."""
 
-from collections import Counter
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
+import cv2
 import numpy as np
-import PIL.Image
 
-from passline import Array, Image, InspectionError, SetupError, read_frame
-from passline_hardware.cameras.files import list_pictures
+from passline import Array, Image, SetupError, read_frame
+
+from .labels import read_labels
+from .labels.canvas import IGNORE, Annotation, Canvas, Classes
+from .labels.folder import Folder
+from .parts import read_parts
+from .plan import Unlabelled
+from .store import Store
+
+UNLABELLED_MEANS: dict[str, Unlabelled] = {"COCO": "skip", "YOLO": "good"}
+MOST_LISTED = 10
 
 
-class Sample(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Sample:
+    name: str
+    """The picture's path in its set."""
     pixels: Array
     truth: Array
+    """The class index of each pixel, or IGNORE."""
+    boxes: Array
+    """A row for each defect: its class, left, top, right and bottom."""
+    part: str = ""
+    split: str = ""
+
+    @property
+    def classes(self) -> set[int]:
+        """The defect classes that it shows. A good part has none."""
+        return set(self.boxes[:, 0].astype(int).tolist())
+
+    def shrunk(self, factor: int) -> "Sample":
+        """The sample as a network with that `shrink` sees it. Even the thinnest defect stays marked."""
+        if factor == 1:
+            return self
+        width, height = size = [max(side // factor, 1) for side in self.truth.shape[::-1]]
+        whole = slice(height * factor), slice(width * factor)
+        pixels = cv2.resize(self.pixels[whole], size, interpolation=cv2.INTER_AREA)
+        marked = cv2.dilate(self.truth, np.ones((factor, factor)), anchor=(0, 0))
+        truth = np.ascontiguousarray(marked[whole][::factor, ::factor])
+        return replace(self, pixels=pixels, truth=truth, boxes=self.boxes / (1, *[factor] * 4))
 
 
 @dataclass(frozen=True)
 class Dataset:
     classes: tuple[str, ...]
-    train: list[Sample]
-    val: list[Sample]
+    samples: list[Sample]
+    outlined: bool
+    """Whether the labels say more than boxes do."""
 
 
-def load_dataset(folder: Path) -> Dataset:
-    """Read `train/` and `val/`, or one unsplit set, and name every file that is wrong."""
-    classes, problems = _read_classes(folder / "classes.txt"), list[str]()
-    train_folder = folder / "train" if (folder / "train").is_dir() else folder
-    if not (train_folder / "images").is_dir():
-        raise SetupError(f"{folder} holds neither train/images/ nor images/")
-    train = _read_split(train_folder, len(classes), problems)
-    val = _read_split(folder / "val", len(classes), problems) if (folder / "val").is_dir() else []
-    if not problems:
-        shown = sum(np.bincount(sample.truth.ravel(), minlength=len(classes)) for sample in train)
-        absent = [name for name, pixels in zip(classes, np.asarray(shown), strict=True) if not pixels]
-        problems += [f"no mask in {train_folder / 'masks'} shows the class '{name}'" for name in absent]
-    if problems:
-        raise SetupError(*problems)
-    return Dataset(classes, train, val)
+def load_dataset(
+    root: Path,
+    *,
+    scoring: Sequence[str] = (),
+    boxes: bool = False,
+    unlabelled: Unlabelled | None = None,
+    say: Callable[[str], None] = print,
+) -> Dataset:
+    """Read any format of labels.
+
+    For `scoring` a model, give its classes: the labels must be of those, and only the validation split is read.
+    """
+    folder = Folder(root)
+    kind, listed, annotations = read_labels(folder, scoring, boxes=boxes)
+    annotations = _once_each(folder, annotations) + _unlabelled(folder, annotations, kind, unlabelled, say)
+    annotations = _placed(folder, annotations)
+    if scoring and (name := validation_split({one.split for one in annotations})):
+        annotations = [one for one in annotations if one.split == name]
+        say(f"Scoring the split called {name}")
+    elif scoring:
+        say("There is no validation split, so all pictures are scored, with any that the model learnt from")
+    data = _read_samples(folder, annotations, Classes(scoring, "the model") if scoring else listed)
+    good = sum(not one.classes for one in data.samples)
+    say(f"Read {len(data.samples)} pictures, labelled as {kind}; {good} show no defect")
+    return data if scoring else _without_empty_classes(data, folder, kind, say)
 
 
-def _read_classes(path: Path) -> tuple[str, ...]:
-    if not path.is_file():
-        return "background", "defect"
-    try:
-        classes = tuple(filter(None, map(str.strip, path.read_text(encoding="utf-8-sig").splitlines())))
-    except UnicodeError:
-        raise SetupError(f"{path}: this is not UTF-8 text. Save it as UTF-8") from None
-    if not 2 <= len(classes) <= 256 or len(set(classes)) < len(classes):
-        raise SetupError(f"{path}: list the background and then each defect, one different name to a line")
-    return classes
+def validation_split(splits: Container[str]) -> str | None:
+    return next((name for name in ("val", "test") if name in splits), None)
 
 
-def _read_split(folder: Path, classes: int, problems: list[str]) -> list[Sample]:
-    pictures, masks = list_pictures(folder / "images"), {mask.stem: mask for mask in list_pictures(folder / "masks")}
-    stems = Counter(picture.stem for picture in pictures)
-    problems += [f"{mask} has no picture" for stem, mask in masks.items() if stem not in stems]
-    samples = []
-    for picture in pictures:
-        try:
-            if stems[picture.stem] > 1:
-                raise InspectionError("another picture has the same name, so its mask is not clear")
-            if picture.stem not in masks:
-                raise InspectionError("it has no mask. A good part needs one too, all zero")
-            pixels = Image.of(read_frame(picture)).rgb
-            samples.append(Sample(pixels, _read_mask(masks[picture.stem], pixels.shape[:2], classes)))
-        except (InspectionError, OSError) as error:
-            problems.append(f"{picture}: {error}")
-    return samples
+def _placed(folder: Folder, annotations: list[Annotation]) -> list[Annotation]:
+    """With the part and the split of each. For the split, its labels speak first, then its path, then parts.csv."""
+    placed, parts = [], read_parts(folder, [one.picture for one in annotations])
+    for one in annotations:
+        part, listed = parts[one.picture]
+        split = one.split or folder.split_of(one.picture) or folder.split_of(one.file) or listed
+        placed.append(one._replace(part=part, split=split))
+    return placed
 
 
-def _read_mask(path: Path, shape: tuple[int, ...], classes: int) -> Array:
-    with PIL.Image.open(path) as file:  # OpenCV would turn a palette's indices into colours
-        truth = np.asarray(file)
-    if truth.ndim == 3 and (truth[..., :3] == truth[..., :1]).all():
-        truth = truth[..., 0]
-    if truth.ndim != 2:
-        raise InspectionError(f"its mask {path.name} is in colour, but must hold class indices")
-    if truth.shape != shape:
-        raise InspectionError(f"it is {shape[1]} x {shape[0]} px, but its mask is {truth.shape[1]} x {truth.shape[0]}")
-    if classes == 2:
-        truth = np.where(truth == 255, 1, truth)  # black and white
-    if truth.max() >= classes:
-        raise InspectionError(f"its mask holds the value {truth.max()}, but classes.txt goes up to {classes - 1}")
-    return truth.astype(np.uint8)
+def _read_samples(folder: Folder, annotations: list[Annotation], classes: Classes) -> Dataset:
+    boxes, outlined = [], False
+    with tempfile.TemporaryFile() as file:
+        store = Store(file)
+        for one in annotations:
+            pixels, culprit = None, one.file if one.file.stem == one.picture.stem else f"{one.file}, {one.picture.name}"
+            with folder.reading(one.picture):
+                pixels = _read_picture(one)
+            if pixels is not None:
+                with folder.reading(culprit):
+                    one.draw(canvas := Canvas(pixels.shape[1], pixels.shape[0], classes))
+                    store.add(pixels)
+                    store.add(canvas.truth)
+                    boxes.append(canvas.boxes)
+                    outlined |= canvas.outlined
+        folder.raise_any()
+        if not annotations:
+            raise SetupError(f"{folder.root} holds no labelled picture. Of COCO, the panoptic format is not read")
+        arrays = iter(store.arrays())
+    samples = [
+        Sample(folder.name_of(one.picture), next(arrays), next(arrays), own, one.part, one.split)
+        for one, own in zip(annotations, boxes, strict=True)
+    ]
+    return Dataset(tuple(classes.names), samples, outlined)
+
+
+def _read_picture(annotation: Annotation) -> Array:
+    if not annotation.embedded:
+        return Image.of(read_frame(annotation.picture)).rgb
+    with tempfile.TemporaryDirectory() as scratch:  # so that it meets the decoder that every other picture does
+        Path(scratch, "imageData").write_bytes(annotation.embedded())
+        return Image.of(read_frame(Path(scratch, "imageData"))).rgb
+
+
+def _once_each(folder: Folder, annotations: list[Annotation]) -> list[Annotation]:
+    first: dict[Path, Annotation] = {}
+    for one in annotations:
+        if (other := first.setdefault(one.picture, one)) is not one:
+            folder.problems.append(f"{one.picture} is labelled twice: in {other.file} and in {one.file}")
+    return list(first.values())
+
+
+def _unlabelled(
+    folder: Folder, annotations: list[Annotation], kind: str, choice: Unlabelled | None, say: Callable[[str], None]
+) -> list[Annotation]:
+    """A defect that nobody has labelled yet must not be learnt as good, so only YOLO's rule does that unasked."""
+    labelled = {annotation.picture for annotation in annotations}
+    pictures = [picture for picture in folder.pictures if picture not in labelled]
+    choice = choice or UNLABELLED_MEANS.get(kind)
+    if not pictures:
+        return []
+    if choice is None:
+        folder.problems += [f"{picture} has no {'mask' if kind == 'masks' else 'labels'}" for picture in pictures]
+        folder.problems.append("If such pictures show good parts, add --unlabelled good. Or add --unlabelled skip")
+        return []
+    fate = "count as good parts" if choice == "good" else "are left out"
+    say(f"{len(pictures)} pictures have no labels and {fate}: {_some([picture.name for picture in pictures])}")
+    return [Annotation(picture, picture, lambda canvas: None) for picture in pictures if choice == "good"]
+
+
+def _without_empty_classes(data: Dataset, folder: Folder, kind: str, say: Callable[[str], None]) -> Dataset:
+    """A model must not list a class that it never saw: a recipe would count none of it for ever."""
+    shown = set().union(*(sample.classes for sample in data.samples))
+    if not shown:
+        raise SetupError(f"{folder.root} has no labelled defect, so there is nothing to learn")
+    empty = [name for index, name in enumerate(data.classes) if index and index not in shown]
+    if not empty:
+        return data
+    # Annotation tools export all the classes that they know, but classes.txt says what the user wants.
+    if kind != "YOLO" and (wanted := folder.named("classes.txt")):
+        raise SetupError(*(f"{wanted}: no picture shows the class '{name}'" for name in empty))
+    say(f"No picture shows these classes, so they are left out: {_some(empty)}")
+    return renumbered(data, [name for name in data.classes if name not in empty])
+
+
+def renumbered(data: Dataset, classes: Sequence[str]) -> Dataset:
+    """The same samples, changed in place to count through `classes`, which must have all that they show."""
+    table = np.full(256, IGNORE, np.uint8)
+    table[[data.classes.index(name) for name in classes]] = range(len(classes))
+    for sample in data.samples:
+        sample.truth[:], sample.boxes[:, 0] = table[sample.truth], table[sample.boxes[:, 0].astype(int)]
+    return replace(data, classes=tuple(classes))
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:MOST_LISTED]) + f" and {len(names) - MOST_LISTED} more" * (len(names) > MOST_LISTED)

@@ -1,58 +1,140 @@
-"""The training loop."""
+"""The training loop, which can be stopped at any moment and taken up again."""
 
+import copy
 import math
+import os
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
-from .crops import Crop, Crops
+from passline import SetupError
 
-BATCH = 16
-PEAK_RATE = 1e-3
-WARM_UP = 0.05
+from .choices import EARLIER_EPOCH_COST, merit
+from .crops import Crops, Spot
+from .networks import Network
+from .plan import Plan, Reporter
+from .processor import Processor
+from .scores import Scores
 
-
-def fit(network: nn.Module, crops: Crops, *, minutes: float, report: Callable[[float, float], None]) -> int:
-    """Train for `minutes`, calling `report(share_done, loss)` after each step, and return the number of steps."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
-    start, done, steps = time.monotonic(), 0.0, 0
-    while done < 1:
-        # The schedule follows the clock, so it is complete when the time is up on any machine.
-        optimiser.param_groups[0]["lr"] = PEAK_RATE * min(done / WARM_UP, (1 + math.cos(math.pi * done)) / 2)
-        batch = [crops.draw() for _ in range(BATCH)]
-        pixels = torch.from_numpy(np.stack([crop.pixels for crop in batch])).to(device)
-        truth = torch.from_numpy(np.stack([crop.truth for crop in batch])).to(device).long()
-        logits = functional.interpolate(network(pixels), size=truth.shape[1:], mode="bilinear").contiguous()
-        loss = segmentation_loss(logits, truth)
-        optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        optimiser.step()
-        note_false_alarms(crops, batch, logits.detach())
-        done, steps = (time.monotonic() - start) / (60 * minutes), steps + 1
-        report(min(done, 1), loss.item())
-    network.cpu().eval()
-    return steps
+JUDGED_AT = (0.6, 0.8, 1.0)
+FINE_TUNING_RATE = 0.3
+LONGEST_AVERAGE = 200  # steps
+SAVING_SHARE = 0.01  # of the time
 
 
-def segmentation_loss(logits: Tensor, truth: Tensor) -> Tensor:
-    """Cross-entropy, Dice per class, and Dice per crop, which makes a tiny defect count as much as a large one."""
-    log_chances = logits.log_softmax(1)
-    found = log_chances[:, 1:].exp()
-    wanted = functional.one_hot(truth, logits.shape[1]).permute(0, 3, 1, 2)[:, 1:]
-    overlap, total = (found * wanted).sum((2, 3)), (found + wanted).sum((2, 3))
-    by_class, by_crop = (1 - (2 * overlap.sum(axis) + 20) / (total.sum(axis) + 20) for axis in (0, 1))
-    return functional.nll_loss(log_chances, truth) + by_class.mean() + by_crop.mean()
+@dataclass
+class Progress:
+    steps: int = 0
+    seconds: float = 0
+    loss: float = 0
+    judged: int = 0
+    best: dict[str, Tensor] = field(default_factory=dict)
+    best_merit: float = -math.inf
+    best_step: int = 0
+    threshold: float | None = None
 
 
-def note_false_alarms(crops: Crops, batch: list[Crop], logits: Tensor) -> None:
-    suspicion = (1 - logits.softmax(1)[:, 0]).cpu().numpy()
-    for crop, chances in zip(batch, suspicion, strict=True):
-        if chances.max() > 0.3 and not crop.truth.any():
-            y, x = divmod(int(chances.argmax()), chances.shape[1])
-            crops.false_alarms.append(crop.spot(x, y))
+class Run:
+    """A network in training, with the running average of its weights, which is what becomes the model."""
+
+    def __init__(self, network: Network, crops: Crops, plan: Plan, processor: Processor) -> None:
+        self.network, self.crops, self.plan, self.processor = processor.place(network).train(), crops, plan, processor
+        self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
+        self.optimiser, self.scaler, self.progress = network.optimiser(), processor.scaler(), Progress()
+        self._parts: list[Any] = [self.network, self.average, self.optimiser, self.scaler]
+        self._peaks = [group["lr"] * (FINE_TUNING_RATE if plan.start else 1) for group in self.optimiser.param_groups]
+
+    @property
+    def done(self) -> float:
+        return self.plan.done(self.progress.steps, self.progress.seconds)
+
+    def fit(
+        self, judge: Callable[[Network], Scores | None], checkpoint: Path, identity: str, report: Reporter
+    ) -> Network:
+        """Spend the budget, and give the network as it was when `judge` liked it best."""
+        progress, next_save = self.progress, 0.0
+        while self.done < 1:
+            start = self.plan.clock()
+            self._step()
+            progress.seconds += self.plan.clock() - start
+            report.step(self.done, progress.loss)
+            if (due := sum(self.done >= share for share in JUDGED_AT)) > progress.judged:
+                self._consider(judge(self.average))
+                progress.judged = due
+            if (start := time.monotonic()) >= next_save or self.done == 1:
+                self._save(checkpoint, identity)
+                next_save = start + (time.monotonic() - start) / SAVING_SHARE
+        self.average.load_state_dict(progress.best)
+        return self.average.cpu()
+
+    def _step(self) -> None:
+        progress, done = self.progress, self.done
+        for group, peak in zip(self.optimiser.param_groups, self._peaks, strict=True):
+            group["lr"] = peak * self.network.rate(done)
+        with self.processor.autocast():
+            loss = self.network.loss(self.crops, done)
+        if not loss.isfinite():
+            raise SetupError(
+                f"the loss is {loss.item()} at step {progress.steps + 1}. Try --precision f32, or another --seed"
+            )
+        self.optimiser.zero_grad()
+        self.scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+        self.scaler.unscale_(self.optimiser)
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
+
+        weight = max(1 / LONGEST_AVERAGE, 10 / (progress.steps + 10))
+        torch._foreach_lerp_(_numbers(self.average), _numbers(self.network), weight)
+        progress.loss += max(weight, 0.02) * (loss.item() - progress.loss)
+        progress.steps += 1
+
+    def _consider(self, scores: Scores | None) -> None:
+        """With nothing to judge by, the latest is the best."""
+        progress, worth = self.progress, (merit(scores) if scores else 0) - EARLIER_EPOCH_COST * (self.done < 1)
+        if worth >= progress.best_merit:
+            progress.best, progress.best_merit = copy.deepcopy(self.average.state_dict()), worth
+            progress.best_step, progress.threshold = progress.steps, scores.threshold if scores else None
+
+    def _save(self, checkpoint: Path, identity: str) -> None:
+        state = {
+            "identity": identity,
+            "parts": [part.state_dict() for part in self._parts],
+            "progress": vars(self.progress),
+            "random": self.crops.random.bit_generator.state,
+            "false_alarms": [tuple(spot) for spot in self.crops.false_alarms],
+        }
+        draft = checkpoint.with_name(f".{checkpoint.name}")
+        try:
+            with draft.open("wb") as file:
+                torch.save(state, file)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(checkpoint)
+        except RuntimeError:  # which is how PyTorch tells of a failed write
+            raise SetupError(f"cannot write {checkpoint}. Is the disk full?") from None
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def resume(self, checkpoint: Path, identity: str) -> None:
+        try:
+            state = torch.load(checkpoint, self.processor.device, weights_only=True)
+            same = state["identity"] == identity
+        except Exception:
+            raise SetupError(f"{checkpoint} is damaged. Remove it to start again") from None
+        if not same:
+            raise SetupError(f"{checkpoint} is from a run with other pictures or options. Repeat those, or remove it")
+        for part, saved in zip(self._parts, state["parts"], strict=True):
+            part.load_state_dict(saved)
+        self.progress = Progress(**state["progress"])
+        self.crops.random.bit_generator.state = state["random"]
+        self.crops.false_alarms.extend(Spot(*spot) for spot in state["false_alarms"])
+
+
+def _numbers(network: Network) -> list[Tensor]:
+    return [tensor.data for tensor in (*network.parameters(), *network.buffers()) if tensor.is_floating_point()]

@@ -1,72 +1,100 @@
 """Writes a trained network as a model folder, and proves that the folder works."""
 
-import hashlib
+import csv
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ruamel.yaml import YAML
 from safetensors.torch import save
 
-from passline import Model, ModelInfo, SetupError
+from passline import Array, Model, ModelInfo, SetupError
+from passline_plugins.passes import passes
 
+from .choices import objection_to_int8
 from .crops import Crops
-from .dataset import Dataset
-from .export import export_graph, halve_weights, quantize, write_reference
-from .network import DefaultNetwork
+from .dataset import Sample
+from .export import export_graph, halve_weights, quantize
+from .folders import describe, pattern, write_reference
+from .networks import Network
+from .processor import Live
 from .scores import score
+from .splits import Splits
+from .spreadsheets import as_text
 
-TILE = 1024
-CALIBRATION_CROPS = 400
-INT8_TRIAL_PICTURES = 100
-INT8_IOU_ALLOWANCE = 0.01
+WEIGHTS = "weights.safetensors"
+CALIBRATION_CROPS = 200
+EXPORT_TOLERANCE = 0.02
 
 
-def write_model(network: DefaultNetwork, data: Dataset, trained_on: dict[str, Any], folder: Path) -> Model:
-    """Fill an empty folder. The int8 graph stays only if it does as well on the training pictures."""
-    weights = {name: tensor.contiguous() for name, tensor in network.state_dict().items()}
-    (folder / "weights.safetensors").write_bytes(save(weights))
-    write_reference(network, data.train, folder / Model.REFERENCE)
-    export_graph(network, folder / Model.GRAPH, network.stride)
-    crops = Crops(data.train, seed=0)
-    quantize(folder / Model.GRAPH, folder / Model.INT8_GRAPH, [crops.draw().pixels for _ in range(CALIBRATION_CROPS)])
+def write_model(
+    folder: Path,
+    network: Network,
+    info: ModelInfo,
+    splits: Splits,
+    crops: Crops,
+    *,
+    int8: bool,
+    say: Callable[[str], None],
+) -> None:
+    """Fill an empty folder. `info` lacks only the hashes and the scores."""
+    (folder / WEIGHTS).write_bytes(save({name: tensor.contiguous() for name, tensor in network.state_dict().items()}))
+    _write_split(folder / "split.csv", splits)
+    live, pixels = Live(network, info), pattern(info.size, *_colours(crops))
+    write_reference(folder, pixels, live.output(pixels))
+    export_graph(network.folded(), folder / Model.GRAPH, info)
+    if int8 and splits.held_out:
+        pictures = (crops.mixed().pixels for _ in range(CALIBRATION_CROPS))
+        quantize(folder / Model.GRAPH, folder / Model.INT8_GRAPH, pictures)
     halve_weights(folder / Model.GRAPH)
+    describe(folder, info)
+    _verify(folder, live, next(sample for sample in splits.train if sample.classes))
 
-    def describe(scores: dict[str, Any]) -> Model:
-        files = [folder / name for name in (Model.GRAPH, Model.INT8_GRAPH, Model.REFERENCE)]
-        info = ModelInfo(
-            model=1,
-            task="segment",
-            classes=data.classes,
-            threshold=0.5,
-            tile=TILE,
-            stride=network.stride,
-            context=network.context,
-            sha256={file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files if file.exists()},
-            network="default",
-            trained_on=trained_on,
-            scores=scores,
-        )
-        yaml = YAML()
-        yaml.width = 120
-        yaml.dump(info.model_dump(mode="json"), folder / "model.yaml")
-        return Model(path=folder)
-
-    describe({})
-    precisions = ["f32", "int8"]
-    if not _int8_holds(folder, data):
-        precisions.remove("int8")
-        (folder / Model.INT8_GRAPH).unlink()
-        describe({})
-    scores = {each: score(Model(path=folder, precision=each), data.val)._asdict() for each in precisions if data.val}
-    return describe({"val": scores} if scores else {})
+    precisions = ["f32"]
+    if int8 and (objection := _objection(folder, splits.held_out)):
+        say(f"int8 is left out: {objection}")
+        (folder / Model.INT8_GRAPH).unlink(missing_ok=True)
+        describe(folder, info)
+    elif int8:
+        precisions.append("int8")
+    scores: dict[str, dict[str, Any]] = {
+        name: {} for name, samples in (("held_out", splits.held_out), ("val", splits.val)) if samples
+    }
+    for precision in precisions:
+        with Model(path=folder, precision=precision).open() as model:
+            for name in scores:
+                scores[name][precision] = score(model, getattr(splits, name)).summary()
+    describe(folder, info.model_copy(update={"scores": scores}))
 
 
-def _int8_holds(folder: Path, data: Dataset) -> bool:
-    trial = [data.train[index] for index in np.random.default_rng(0).permutation(len(data.train))[:INT8_TRIAL_PICTURES]]
-    full = score(Model(path=folder, precision="f32"), trial)
+def _colours(crops: Crops) -> tuple[Array, Array]:
+    """Of the parts, and of their defects."""
+    spots = ([draw() for _ in range(500)] for draw in (crops.any_spot, crops.defect_spot))
+    grounds, defects = ([crops.samples[index].pixels[int(y), int(x)] for index, x, y in each] for each in spots)
+    return np.array(grounds), np.array(defects)
+
+
+def _verify(folder: Path, live: Live, sample: Sample) -> None:
+    """The reference proves one size and one pattern. A real picture must come out as in PyTorch too."""
+    with Model(path=folder, precision="f32").open() as model:
+        for (_, exported), (_, expected) in zip(passes(model, sample.pixels), passes(live, sample.pixels), strict=True):
+            if not np.linalg.norm(exported - expected) <= EXPORT_TOLERANCE * np.linalg.norm(expected):
+                raise SetupError(f"on {sample.name}, the exported graph differs from the network ({model.in_use})")
+
+
+def _objection(folder: Path, held_out: Sequence[Sample]) -> str | None:
+    if not any(sample.classes for sample in held_out):
+        return "there are no defective held-out parts to try it on"
     try:
-        reduced = score(Model(path=folder, precision="int8"), trial)
-    except SetupError:  # it does not reproduce the reference
-        return False
-    return reduced.escapes <= full.escapes and reduced.defect_iou >= full.defect_iou - INT8_IOU_ALLOWANCE
+        with Model(path=folder, precision="int8").open() as reduced, Model(path=folder, precision="f32").open() as full:
+            return objection_to_int8(score(full, held_out), score(reduced, held_out))
+    except SetupError as error:
+        return str(error).rpartition("int8 refused: ")[2]
+
+
+def _write_split(path: Path, splits: Splits) -> None:
+    with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
+        rows = [
+            (as_text(one.name), as_text(one.part), use) for use, samples in splits._asdict().items() for one in samples
+        ]
+        csv.writer(file).writerows([("image", "part", "use"), *rows])

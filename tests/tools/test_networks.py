@@ -1,0 +1,139 @@
+"""One contract for every network, and then what is particular to each paper."""
+
+import copy
+from pathlib import Path
+from typing import get_args
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+import torch
+
+from labelled import lay_out, needs_encoder
+from passline import Model
+from passline_plugins.passes import passes
+from passline_tools.training.crops import Crops
+from passline_tools.training.dataset import load_dataset
+from passline_tools.training.mosaic import mosaic
+from passline_tools.training.networks import NETWORKS
+from passline_tools.training.networks.cascaded import targets
+from passline_tools.training.plan import NetworkName, Plan, Reporter
+from passline_tools.training.train import train
+
+# Enough for each to learn a red spot.
+STEPS = {"default": 60, "unet": 60, "cascaded-unet": 60, "baru-net": 200, "joint": 200, "yolo": 200}
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """Networks this small gain nothing from a second, and on a busy machine they lose much."""
+    torch.set_num_threads(1)
+
+
+@pytest.fixture
+def crops():
+    lay_out("data", 8)
+    return Crops(load_dataset(Path("data")).samples, 64, seed=0)
+
+
+def test_the_command_offers_every_network():
+    assert set(get_args(NetworkName)) == set(NETWORKS) == set(STEPS)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_it_learns_and_its_export_finds_defects_in_pictures_of_another_size(name):
+    if name == "default":
+        needs_encoder()
+    lay_out("data/train", 20)
+    lay_out("data/val", 8, seed=1, size=(203, 117))
+    info = train(Path("data"), Path("model"), Plan(name, 8, 64, steps=STEPS[name], int8=False), Reporter()).info
+    scores = info.scores["val"]["f32"]
+    assert scores["map50" if info.task == "detect" else "defect_iou"] > 0.6
+    assert (scores["auroc"], scores["escapes"]) == (1, 0)
+    assert (
+        "BatchNormalization" not in {node.op_type for node in onnx.load("model/model.onnx").graph.node}
+        or name == "cascaded-unet"
+    )
+    with Model(path="model", runtime="onnxruntime").open() as model:
+        assert {len(output) for _, output in passes(model, np.zeros((1, 1, 3), np.uint8))} == {sum(info.channels)}
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_every_weight_is_trained_and_only_the_heads_depend_on_the_classes(name, crops):
+    network, other = NETWORKS[name](2, 8), NETWORKS[name](5, 8).state_dict()
+    network.loss(crops, 0.5).backward()
+    assert [key for key, weights in network.named_parameters() if weights.grad is None] == []
+    differing = {key for key, weights in network.state_dict().items() if weights.shape != other[key].shape}
+    assert differing == {key for key in other if "head" in key}
+
+
+@pytest.mark.parametrize(("name", "millions"), [("unet", 31.0), ("yolo", 7.0)])
+def test_at_full_width_it_has_the_size_that_it_is_known_by(name, millions):
+    with torch.device("meta"):
+        network = NETWORKS[name](2, NETWORKS[name].full_width)
+    assert sum(weights.numel() for weights in network.parameters()) / 1e6 == pytest.approx(millions, abs=0.1)
+
+
+def test_each_cascaded_stage_sees_only_what_the_one_before_lets_through():
+    network, pixels = NETWORKS["cascaded-unet"](2, 8).eval(), torch.randint(255, (2, 64, 64, 3), dtype=torch.uint8)
+    stages, border = network.stages(pixels)
+    assert [output.shape[-1] for output in (*stages, border)] == [8, 16, 32, 64, 64]
+    assert not torch.equal(*stages[-1])
+    network.heads[2].bias.data[:] = -1000
+    assert torch.equal(*network.stages(pixels)[0][-1])
+
+
+def test_cascaded_targets_are_dilated_but_for_the_last_and_the_border_lies_inside():
+    mask = torch.zeros(1, 1, 64, 64)
+    mask[..., 16:32, 16:32] = 1
+    stages, border = targets(mask)
+    assert [int(stage.sum()) for stage in stages] == [4**2, 6**2, 10**2, 16**2]
+    assert int(border.sum()) == int((border * mask).sum()) == 16**2 - 14**2
+
+
+def test_baru_net_meets_background_blocks_only_in_its_second_stage(crops):
+    network = NETWORKS["baru-net"](2, 8)
+    first, second = (
+        [block.truth.any() for _ in range(10) for block in network.blocks(crops, done)] for done in (0, 0.9)
+    )
+    assert (np.mean(first), np.mean(second)) == (1, pytest.approx(0.5, abs=0.05))
+
+
+def test_a_pasted_defect_brings_its_label_to_another_picture(crops):
+    pasted = [crops.pasted() for _ in range(30)]
+    assert any(not crops.samples[crop.sample].classes for crop in pasted)
+    for crop in pasted:
+        red = crop.pixels[..., 0].astype(int) - crop.pixels[..., 1] > 50
+        assert (red & (crop.truth > 0)).sum() / (red | (crop.truth > 0)).sum() > 0.75
+
+
+def test_the_joint_network_folds_into_single_kernels_that_give_the_same(crops):
+    network = NETWORKS["joint"](2, 4)
+    for _ in range(5):
+        network.loss(crops, 0)  # which moves the statistics of the batch norms
+    for norm in (layer for layer in network.modules() if isinstance(layer, torch.nn.BatchNorm2d)):
+        norm.weight.data.uniform_(0.5, 2), norm.bias.data.normal_()
+    folded, pixels = network.eval().folded(), network.stack([crops.at_defect().pixels])
+    assert {tuple(weights.shape[2:]) for weights in folded.parameters()} == {(3, 3), (1, 1), ()}
+    assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in folded.modules())
+    torch.testing.assert_close(folded(pixels), network(pixels), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(("changed", "watched"), [("decomposition", slice(2)), ("segmentation", slice(2, 5))])
+def test_the_joint_decoders_feed_each_other(changed, watched, crops):
+    network = NETWORKS["joint"](2, 4).eval()
+    other, pixels = copy.deepcopy(network), network.stack([crops.at_defect().pixels])
+    getattr(other, changed)[3].norms[0].bias.data += 1
+    assert not torch.allclose(network(pixels)[:, watched], other(pixels)[:, watched])
+
+
+def test_a_mosaic_keeps_its_boxes_on_the_defects(crops):
+    crops.side, counts = 128, []
+    for _ in range(30):
+        pixels, boxes = mosaic(crops)
+        red = cv2.subtract(pixels[..., 0], pixels[..., 2]) > 70
+        counts.append(len(boxes))
+        for _, left, top, right, bottom in boxes.round().astype(int):
+            assert red[top:bottom, left:right].mean() > 0.45
+    assert max(counts) >= 3

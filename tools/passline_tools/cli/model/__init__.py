@@ -1,0 +1,11 @@
+"""`inspect model`"""
+
+import typer
+
+from . import evaluate, predict, train, wrap
+
+app = typer.Typer(help="Train, score or import a model, or run one alone.", no_args_is_help=True)
+app.command()(train.train)
+app.command()(predict.predict)
+app.command("eval")(evaluate.evaluate)
+app.command("import")(wrap.wrap)

@@ -1,0 +1,1 @@
+"""ONNX files from other tools, wrapped so that they take and give what our own graphs do."""

@@ -1,0 +1,20 @@
+"""The networks that can be trained: a module for each paper, the plain U-Net, and the default."""
+
+from .baru import BaruNet
+from .base import Network
+from .cascaded import CascadedUNet
+from .default import DefaultNetwork
+from .joint import JointNetwork
+from .unet import UNet
+from .yolo import Yolo
+
+NETWORKS: dict[str, type[Network]] = {
+    "default": DefaultNetwork,
+    "unet": UNet,
+    "cascaded-unet": CascadedUNet,
+    "baru-net": BaruNet,
+    "joint": JointNetwork,
+    "yolo": Yolo,
+}
+
+__all__ = ["NETWORKS", "Network"]

@@ -1,0 +1,108 @@
+"""The default segmenter: an ImageNet MobileNetV4 under a light decoder."""
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from passline import SetupError
+
+from ..crops import Crop, Crops
+from .base import Network, conv_unit, doubled, one_cycle, planes
+
+ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
+ENCODER_WIDTHS = (32, 64, 96, 128)
+GREY_MEAN, GREY_SPREAD = 114, 58  # of ImageNet
+PASTED_SHARE = 0.25
+WORST_SHARE = 1 / 500
+
+
+def encoder(*, pretrained: bool) -> nn.ModuleList:
+    """Its stages, which end at a quarter, an eighth, a sixteenth and a thirty-second of the picture's size."""
+    whole = timm.create_model(ENCODER, pretrained=pretrained)
+    stem = (whole.get_submodule(name) for name in ("conv_stem", "bn1", "blocks.0"))
+    return nn.ModuleList([nn.Sequential(*stem), *(whole.get_submodule(f"blocks.{stage}") for stage in (1, 2, 3))])
+
+
+class DefaultNetwork(Network):
+    """Gives logits at half the picture's resolution. No layer pools over the picture, so it can be tiled."""
+
+    stride, context, tile, crop = 32, 192, 1536, 192
+    full_width = usual_width = 24
+
+    def __init__(self, classes: int, width: int) -> None:
+        super().__init__(classes, width)
+        widths = [width, 4 * width // 3, 2 * width, 8 * width // 3]
+        self.encoder = encoder(pretrained=False)
+        self.skips = nn.ModuleList(conv_unit(*pair, 1) for pair in zip(ENCODER_WIDTHS, widths, strict=True))
+        self.decoder = nn.ModuleList(conv_unit(*pair) for pair in zip(widths, [width, *widths[:-1]], strict=True))
+        self.coarse_head, self.head = nn.Conv2d(widths[1], classes, 1), nn.Conv2d(width, classes * 4, 1)
+        # Defects are rare. Starting from that belief saves the steps it would take to learn it.
+        self.coarse_head.get_parameter("bias").data[:1] = self.head.get_parameter("bias").data[:4] = 4.0
+
+    def load_pretrained(self) -> str:
+        try:
+            self.encoder = encoder(pretrained=True)
+        except (OSError, RuntimeError) as error:
+            raise SetupError(f"cannot download timm/{ENCODER} from huggingface.co: {error}") from None
+        return f"timm/{ENCODER}"
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.logits(planes(pixels, GREY_MEAN, GREY_SPREAD))[0]
+
+    def logits(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """From normalised planes: the logits, and the features at a sixteenth, which are trained on the masks too."""
+        skips, decoded = [], list[Tensor]()
+        for stage, skip in zip(self.encoder, self.skips, strict=True):
+            features = stage(features)
+            skips.append(skip(features))
+        for stage in reversed(self.decoder):
+            decoded.append(stage(skips.pop() + doubled(decoded[-1]) if decoded else skips.pop()))
+        return functional.pixel_shuffle(self.head(decoded[-1]), 2), decoded[1]
+
+    def loss(self, crops: Crops, done: float) -> Tensor:
+        batch = [crops.mixed(PASTED_SHARE) for _ in range(self.batch)]
+        logits, coarse = self.logits(planes(self.stack(crop.pixels for crop in batch), GREY_MEAN, GREY_SPREAD))
+        wanted = functional.avg_pool2d(self.one_hot(self.stack(crop.truth for crop in batch)), 2)
+        note_false_alarms(crops, batch, logits.detach())
+        return defect_loss(logits, wanted) + 0.4 * defect_loss(
+            self.coarse_head(coarse), functional.avg_pool2d(wanted, 8)
+        )
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        own = [weights for name, weights in self.named_parameters() if not name.startswith("encoder")]
+        groups = [{"params": list(self.encoder.parameters()), "lr": 1e-3}, {"params": own, "lr": 2e-3}]
+        return torch.optim.AdamW(groups, weight_decay=0.02, fused=True)
+
+    def rate(self, done: float) -> float:
+        return one_cycle(done)
+
+
+def defect_loss(logits: Tensor, wanted: Tensor) -> Tensor:
+    """Cross-entropy and Dice, and two terms for the verdict, which a few pixels decide.
+
+    One makes a tiny defect count as much as a large one. The other falls on each crop's most suspect background.
+    """
+    logs = logits.float().contiguous().log_softmax(1)
+    surprise, found = -logs * wanted, logs[:, 1:].exp() * wanted.sum(1, keepdim=True)
+    overlap, area, claimed = ((each).sum((2, 3)) for each in (found * wanted[:, 1:], wanted[:, 1:], found))
+    by_class, by_crop = (
+        _mean_where(1 - 2 * overlap.sum(axis) / ((area + claimed).sum(axis) + 1), area.sum(axis)) for axis in (0, 1)
+    )
+    missed = _mean_where(surprise[:, 1:].sum((2, 3)) / (area + 1), area)
+    background = (surprise[:, 0] * (wanted[:, 0] == 1)).flatten(1)
+    alarms = background.topk(max(1, int(WORST_SHARE * background.shape[1])), sorted=False).values.mean()
+    return surprise.sum(1).mean() + by_class + by_crop + 0.3 * missed + 0.2 * alarms
+
+
+def _mean_where(losses: Tensor, area: Tensor) -> Tensor:
+    """Dice rewards silence on a class that is absent, and a rare class would never recover from that."""
+    return (losses * (area > 0)).sum() / (area > 0).sum().clamp(min=1)
+
+
+def note_false_alarms(crops: Crops, batch: list[Crop], logits: Tensor) -> None:
+    suspicion = (1 - logits.float().contiguous().softmax(1)[:, 0]).cpu().numpy()
+    for crop, chances in zip(batch, suspicion, strict=True):
+        if chances.max() > 0.3 and not crop.truth.any():
+            y, x = divmod(int(chances.argmax()), chances.shape[1])
+            crops.false_alarms.append(crop.spot(2 * x, 2 * y))
