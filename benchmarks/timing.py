@@ -25,7 +25,11 @@ def race(contenders, inputs, rounds):
 
 
 def ball_screw_photographs():
-    folder = Path(os.environ.get("PASSLINE_DATA", ""), "ball-screw/val/images")
+    return sorted(data_set("ball-screw/val/images").iterdir())
+
+
+def data_set(name):
+    folder = Path(os.environ.get("PASSLINE_DATA", ""), name)
     if not folder.is_dir():
-        sys.exit("Set PASSLINE_DATA to a folder that holds ball-screw/val/images.")
-    return sorted(folder.iterdir())
+        sys.exit(f"Set PASSLINE_DATA to a folder that holds {name}.")
+    return folder

@@ -49,10 +49,10 @@ def foreign(signature, body, metadata=None, opset=13, constants=None):
     return "foreign.onnx"
 
 
-def red_cell_detector(version):
+def red_cell_detector(version, side=16):
     """A YOLO of 64 x 64 px with a box on each cell of 16 px: `rust` if the cell is red, `mould` if it is green."""
     y, x = np.mgrid[8:64:16, 8:64:16].reshape(2, -1)
-    boxes = np.array([[x, y, 0 * x + 16, 0 * x + 16, *[0 * x + 0.9] * (version == 5)]], float)
+    boxes = np.array([[x, y, 0 * x + side, 0 * x + side, *[0 * x + 0.9] * (version == 5)]], float)
     weights = 20 * np.array([(1, -1, -1), (-1, 1, -1)], float).reshape(2, 3, 1, 1)
     body = """
         cells = AveragePool <kernel_shape = [16, 16], strides = [16, 16]> (images)

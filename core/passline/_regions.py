@@ -86,10 +86,13 @@ def _narrowest(hull: Array) -> float:
 class Regions:
     """All the regions found on one grid. None at all is an ordinary value."""
 
-    __slots__ = ("_items", "grid", "labels")
+    __slots__ = ("_items", "grid", "labels", "overlapping")
 
-    def __init__(self, regions: Iterable[Region], grid: Grid, labels: Sequence[str] = FOREGROUND) -> None:
-        self._items, self.grid, self.labels = tuple(regions), grid, tuple(labels)
+    def __init__(
+        self, regions: Iterable[Region], grid: Grid, labels: Sequence[str] = FOREGROUND, *, overlapping: bool = False
+    ) -> None:
+        """`overlapping` says that a pixel may lie in several of them, as it may in a detector's boxes."""
+        self._items, self.grid, self.labels, self.overlapping = tuple(regions), grid, tuple(labels), overlapping
 
     def __len__(self) -> int:
         return len(self._items)
@@ -102,7 +105,7 @@ class Regions:
 
     def where(self, wanted: Callable[[Region], bool]) -> "Regions":
         """The regions for which `wanted` is true."""
-        return Regions(filter(wanted, self._items), self.grid, self.labels)
+        return Regions(filter(wanted, self._items), self.grid, self.labels, overlapping=self.overlapping)
 
     def only(self, label: str | None) -> "Regions":
         """The regions with one label, or all for None."""
@@ -113,7 +116,9 @@ class Regions:
 
     @property
     def area(self) -> Area:
-        """The sum of the regions' areas."""
+        """The area that the regions cover."""
+        if self.overlapping:
+            return self.mask.area
         value = pixels = 0.0
         for region in self._items:
             value += region.area.value

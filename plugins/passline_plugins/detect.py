@@ -31,7 +31,7 @@ def detect(
         draw = partial(np.ones, (box.height, box.width), bool) if grid.inside is None else grid.inside[box.slices].copy
         if (area := grid.crop(box).area).value:
             regions.append(Region(grid, box, classes[index], area, draw))
-    return Regions(regions, grid, classes[1:])
+    return Regions(regions, grid, classes[1:], overlapping=len(regions) > 1)
 
 
 class Detections(NamedTuple):

@@ -12,8 +12,8 @@ from passline_tools.training.foreign.wrap import wrap
 from support import colour_model, problems, recipe_text
 
 
-def detector(fit=None, version=5):
-    return wrap(Path(red_cell_detector(version)), Path("detector"), Answers(fit=fit))
+def detector(fit=None, side=16):
+    return wrap(Path(red_cell_detector(5, side)), Path("detector"), Answers(fit=fit))
 
 
 def plate(*cells, size=(64, 64)):
@@ -35,6 +35,13 @@ def test_tiles_find_each_thing_once_and_in_its_place():
     with detector("tile").open() as model:
         found = detect(plate(*cells, size=(128, 192)), model=model)
     assert sorted(region.box for region in found) == [(x, y, 16, 16) for x, y in cells]
+
+
+@pytest.mark.parametrize(("side", "count", "area"), [(32, 2, 48 * 32), (48, 1, 48 * 48)])
+def test_boxes_that_overlap_count_their_pixels_once_or_are_one_thing(side, count, area):
+    with detector(side=side).open() as model:
+        found = detect(plate((16, 16), (32, 16)), model=model).only("rust")
+    assert (len(found), found.area.value) == (count, area)
 
 
 def test_only_the_inspected_part_of_a_box_counts():

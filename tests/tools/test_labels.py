@@ -107,7 +107,7 @@ def test_every_format_gives_the_same_mask_and_box(name):
         ("labelme", {"b.json": labelme()[:-9]}, "b.json: this is not valid JSON"),
         ("labelme", {"classes.txt": "pits"}, "a.json: the class 'pit' is not in .*Did you mean 'pits'"),
         ("labelme", {"a.json": labelme(imageWidth=320)}, "a.json: .* labelled at 320 x 120"),
-        ("labelme", {"a.json": labelme({"label": " "})}, "a.json: a shape has no label"),
+        ("labelme", {"a.json": labelme({"label": " "})}, "a.json: a class has no name"),
         ("labelme", {"a.json": labelme({"shape_type": "star"})}, "a.json: there is no shape_type 'star'"),
         ("labelme", {"a.json": labelme({"points": np.add(OUTLINE, 200).tolist()})}, "a.json: .* lies outside"),
         ("coco box", {"_annotations.coco.json": coco(category_id=4)}, "a.png: the category_id 4"),

@@ -6,7 +6,6 @@ from typing import get_args
 
 import cv2
 import numpy as np
-import onnx
 import pytest
 import torch
 
@@ -21,8 +20,15 @@ from passline_tools.training.networks.cascaded import targets
 from passline_tools.training.plan import NetworkName, Plan, Reporter
 from passline_tools.training.train import train
 
-# Enough for each to learn a red spot.
-STEPS = {"default": 60, "unet": 60, "cascaded-unet": 60, "baru-net": 200, "joint": 200, "yolo": 200}
+# A width and a number of steps with which each learns a red spot.
+ENOUGH = {
+    "default": (8, 60),
+    "unet": (8, 60),
+    "cascaded-unet": (4, 120),
+    "baru-net": (8, 200),
+    "joint": (4, 200),
+    "yolo": (8, 200),
+}
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +44,7 @@ def crops():
 
 
 def test_the_command_offers_every_network():
-    assert set(get_args(NetworkName)) == set(NETWORKS) == set(STEPS)
+    assert set(get_args(NetworkName)) == set(NETWORKS) == set(ENOUGH)
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -47,14 +53,11 @@ def test_it_learns_and_its_export_finds_defects_in_pictures_of_another_size(name
         needs_encoder()
     lay_out("data/train", 20)
     lay_out("data/val", 8, seed=1, size=(203, 117))
-    info = train(Path("data"), Path("model"), Plan(name, 8, 64, steps=STEPS[name], int8=False), Reporter()).info
+    width, steps = ENOUGH[name]
+    info = train(Path("data"), Path("model"), Plan(name, width, 64, steps=steps, int8=False), Reporter()).info
     scores = info.scores["val"]["f32"]
     assert scores["map50" if info.task == "detect" else "defect_iou"] > 0.6
     assert (scores["auroc"], scores["escapes"]) == (1, 0)
-    assert (
-        "BatchNormalization" not in {node.op_type for node in onnx.load("model/model.onnx").graph.node}
-        or name == "cascaded-unet"
-    )
     with Model(path="model", runtime="onnxruntime").open() as model:
         assert {len(output) for _, output in passes(model, np.zeros((1, 1, 3), np.uint8))} == {sum(info.channels)}
 

@@ -10,6 +10,7 @@ import numpy as np
 from passline import Array
 
 from .dataset import Sample
+from .lighting import relit
 
 SHARE_AT_DEFECTS = 0.5
 SHARE_AT_FALSE_ALARMS = 0.15
@@ -95,15 +96,7 @@ class Crops:
         return Spot(number, *self.random.uniform(0, (width, height)))
 
     def relit(self, crop: Crop) -> Crop:
-        return crop._replace(pixels=self.relight(crop.pixels))
-
-    def relight(self, pixels: Array) -> Array:
-        """Another exposure, gamma and colour cast, and now and then a little blur."""
-        gamma, gain, *cast = np.exp(self.random.uniform(-1, 1, 5) * (0.3, 0.4, 0.07, 0.07, 0.07))
-        curves = 255 * gain * np.array(cast) * np.linspace(0, 1, 256).reshape(256, 1, 1) ** gamma
-        if self.chance(0.2):
-            pixels = cv2.GaussianBlur(pixels, (0, 0), self.random.uniform(0.4, 1.2))
-        return cv2.LUT(pixels, curves.clip(0, 255).round().astype(np.uint8))
+        return crop._replace(pixels=relit(crop.pixels, self.random))
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability

@@ -1,29 +1,47 @@
-"""Renders bad light onto a picture, which then is its own reflectance."""
+"""Other light on a picture."""
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
 from passline import Array
 
 
-def with_highlights_and_shadows(pixels: Array, random: np.random.Generator) -> Array:
-    """The picture under an uneven lamp, with up to two cast shadows, up to three highlights, and sensor noise."""
-    height, width = pixels.shape[:2]
-    lamp = np.exp(random.normal(0, 0.15, (3, 3))).astype(np.float32)
-    shading: Array = cv2.resize(lamp, (width, height), interpolation=cv2.INTER_CUBIC)
+def relit(pixels: Array, random: Generator) -> Array:
+    """Another exposure, gamma and colour cast, and now and then a little blur, or an uneven lamp and noise."""
+    gamma, gain, *cast = np.exp(random.uniform(-1, 1, 5) * (0.3, 0.4, 0.07, 0.07, 0.07))
+    curves = 255 * gain * np.array(cast) * np.linspace(0, 1, 256).reshape(256, 1, 1) ** gamma
+    if random.random() < 0.2:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), random.uniform(0.4, 1.2))
+    pixels = cv2.LUT(pixels, curves.clip(0, 255).round().astype(np.uint8))
+    return _photographed(pixels, _lamp(pixels, random), 0, random) if random.random() < 0.5 else pixels
+
+
+def with_highlights_and_shadows(pixels: Array, random: Generator) -> Array:
+    """Under an uneven lamp, with up to two cast shadows and three highlights. `pixels` are then its reflectance."""
+    shading = _lamp(pixels, random)
     glare = np.zeros_like(shading)
     for _ in range(random.integers(3)):
-        shading = shading * (1 - random.uniform(0.2, 0.7) * _patch(width, height, random, extent=0.7, softness=0.04))
+        shading = shading * (1 - random.uniform(0.2, 0.7) * _patch(shading, random, extent=0.7, softness=0.04))
     for _ in range(random.integers(4)):
-        glare += random.uniform(60, 255) * _patch(width, height, random, extent=0.2, softness=0.08)
-    noise = random.standard_normal(pixels.shape, np.float32) * random.uniform(0, 6)
-    lit: Array = (pixels * shading[..., None] + glare[..., None] + noise).clip(0, 255).astype(np.uint8)
-    return lit
+        glare = glare + random.uniform(60, 255) * _patch(shading, random, extent=0.2, softness=0.08)
+    return _photographed(pixels, shading, glare, random)
 
 
-def _patch(width: int, height: int, random: np.random.Generator, *, extent: float, softness: float) -> Array:
+def _lamp(pixels: Array, random: Generator) -> Array:
+    coarse = np.exp(random.normal(0, 0.2, (3, 3))).astype(np.float32)
+    return cv2.resize(coarse, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def _photographed(pixels: Array, shading: Array, glare: Array | float, random: Generator) -> Array:
+    added = glare + random.standard_normal(shading.shape, np.float32) * random.uniform(0, 4)
+    lit: Array = pixels * cv2.merge([shading] * 3) + cv2.merge([added] * 3)
+    return lit.clip(0, 255).astype(np.uint8)
+
+
+def _patch(like: Array, random: Generator, *, extent: float, softness: float) -> Array:
     """An ellipse with a soft edge. `extent` and `softness` are the most, as shares of the picture."""
-    patch = np.zeros((height, width), np.float32)
+    patch, (height, width) = np.zeros_like(like), like.shape
     centre, axes = random.uniform(0, (width, height)), random.uniform(0.15, 1, 2) * extent * 2 * width
     cv2.ellipse(patch, (centre.tolist(), axes.tolist(), random.uniform(0, 180)), 1, -1)
     window = 1 + round(random.uniform(0.2, 1) * softness * 2 * width)

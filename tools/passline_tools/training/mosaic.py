@@ -7,6 +7,7 @@ from passline import Array
 from passline_plugins.passes import DETECTOR_GREY
 
 from .crops import Crops
+from .lighting import relit
 
 LEAST_VISIBLE = 0.25
 """Of a box's area. A smaller piece at the edge is not asked for."""
@@ -39,4 +40,4 @@ def _piece(crops: Crops, size: Array) -> tuple[Array, Array]:
     whole = np.sort(sample.boxes[:, 1:].reshape(-1, 2, 2) * gain + shift, 1)
     visible = whole.clip(0, size)
     shown = np.diff(visible, axis=1).prod((1, 2)) > LEAST_VISIBLE * np.diff(whole, axis=1).prod((1, 2))
-    return crops.relight(pixels), np.column_stack([sample.boxes[:, 0], visible.reshape(-1, 4)])[shown]
+    return relit(pixels, random), np.column_stack([sample.boxes[:, 0], visible.reshape(-1, 4)])[shown]

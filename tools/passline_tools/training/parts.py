@@ -52,7 +52,9 @@ def _entry(rows: list[dict[str, str]], picture: Path, folder: Folder) -> tuple[s
             split_named(row["split"]),
         )
 
-    entries = {(row["part"].casefold(), row["split"]) for row in [row for row in rows if fits(row)] or rows}
+    entries = {
+        (" ".join(row["part"].casefold().split()), row["split"]) for row in [row for row in rows if fits(row)] or rows
+    }
     if len(entries) > 1:
         raise ValueError(f"its rows for {picture.name} disagree")
     part, split = entries.pop() if entries else ("", "")

@@ -35,7 +35,5 @@ def wrap(
     from ...training.foreign.wrap import wrap
 
     info = wrap(file, out, Answers(kind, classes, channels, pixels, mean, std, gives, size, fit, threshold)).info
-    print(
-        f"Wrote {out}: a {info.network} model for the step {info.task}, with the classes {', '.join(info.classes[1:])}"
-    )
+    print(f"Wrote {out} ({info.network}) for the step {info.task}, with the classes {', '.join(info.classes[1:])}")
     print(f"It takes {info.trained_on['takes']}. Check it on labelled pictures: inspect model eval {out} DATA")

@@ -21,10 +21,10 @@ class Classes:
     """Class names, whatever their letter case. If the list is closed, any other name is a mistake."""
 
     def __init__(self, names: Iterable[str] = ("background",), closed_by: str = "") -> None:
-        self.names, self.closed_by = list(names), closed_by
+        self.names, self.closed_by = [" ".join(name.split()) for name in names], closed_by
 
     def index(self, name: str) -> int:
-        name, known = name.strip(), [known.casefold() for known in self.names]
+        name, known = " ".join(str(name or "").split()), [known.casefold() for known in self.names]
         if name.casefold() in known:
             return known.index(name.casefold())
         if name.casefold() in BACKGROUND_NAMES:
@@ -32,7 +32,7 @@ class Classes:
         if name == "__ignore__":
             return IGNORE
         if not name:
-            raise ValueError("a shape has no label")
+            raise ValueError("a class has no name")
         if self.closed_by:
             hint = "".join(f". Did you mean '{match}'?" for match in get_close_matches(name, self.names, 1))
             raise ValueError(f"the class '{name}' is not in {self.closed_by}{hint}")
@@ -57,8 +57,9 @@ class Canvas:
         """A row for each thing: its class, left, top, right and bottom."""
         return np.array([(index, *box) for (index, _), box in self._boxes.items()], np.float32).reshape(-1, 5)
 
-    def expect(self, width: float | None, height: float | None, what: str = "it was labelled at") -> None:
+    def expect(self, width: float | str | None, height: float | str | None, what: str = "it was labelled at") -> None:
         """Refuse labels that were made for a picture of another size."""
+        width, height = float(width or 0), float(height or 0)
         if width and height and (width, height) != (self.width, self.height):
             turned = " The picture was turned, perhaps by its EXIF tag." * (
                 (height, width) == (self.width, self.height)

@@ -130,9 +130,11 @@ class Folder:
     def allowed_labels(self) -> Classes:
         """For formats that name each shape: a list beside the labels catches a name that was mistyped."""
         lists, classes = ("classes.txt", "class_names.txt", "labels.txt"), Classes()
-        for name in self.class_list(*lists):
-            classes.index(name)
-        classes.closed_by = str(self.named(*lists) or "")
+        if file := self.named(*lists):
+            with self.reading(file):
+                for name in self.class_list(*lists):
+                    classes.index(name)
+            classes.closed_by = str(file)
         return classes
 
 

@@ -57,7 +57,7 @@ def _draw_mask(file: Path, names: Sequence[str], canvas: Canvas) -> None:
 
 
 def _draw_boxes(root: ElementTree.Element, canvas: Canvas) -> None:
-    canvas.expect(float(root.findtext("size/width") or 0), float(root.findtext("size/height") or 0))
+    canvas.expect(root.findtext("size/width"), root.findtext("size/height"))
     for thing in root.iterfind("object"):
         edges = [thing.findtext(f"bndbox/{edge}", "") for edge in ("xmin", "ymin", "xmax", "ymax")]
         if not all(edges):

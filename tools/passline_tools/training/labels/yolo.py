@@ -29,8 +29,9 @@ def files(folder: Folder) -> list[Path]:
 def read(folder: Folder, known: Sequence[str]) -> tuple[Classes, list[Annotation]]:
     names = _described(folder) or dict(enumerate(folder.class_list(*LISTS) or known[1:] or ["defect"]))
     classes, annotations = Classes(), []
-    for name in names.values():
-        classes.index(name)
+    with folder.reading(folder.named("data.yaml", *LISTS) or folder.root):
+        for name in names.values():
+            classes.index(name)
     for file in files(folder):
         with folder.reading(file):
             annotations.append(

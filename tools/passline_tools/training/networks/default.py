@@ -8,12 +8,13 @@ from torch.nn import functional
 from passline import SetupError
 
 from ..crops import Crop, Crops
-from .base import Network, conv_unit, doubled, one_cycle, planes
+from .base import Network, conv_unit, doubled, one_cycle
 
 ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
 ENCODER_WIDTHS = (32, 64, 96, 128)
 GREY_MEAN, GREY_SPREAD = 114, 58  # of ImageNet
-PASTED_SHARE = 0.25
+FLOOR = 16
+PASTED_SHARE = 0.5
 WORST_SHARE = 1 / 500
 
 
@@ -21,7 +22,22 @@ def encoder(*, pretrained: bool) -> nn.ModuleList:
     """Its stages, which end at a quarter, an eighth, a sixteenth and a thirty-second of the picture's size."""
     whole = timm.create_model(ENCODER, pretrained=pretrained)
     stem = (whole.get_submodule(name) for name in ("conv_stem", "bn1", "blocks.0"))
-    return nn.ModuleList([nn.Sequential(*stem), *(whole.get_submodule(f"blocks.{stage}") for stage in (1, 2, 3))])
+    middle = (whole.get_submodule(f"blocks.{stage}") for stage in (1, 2))
+    # The last stage's other four blocks look further than a crop is wide, and add only time.
+    last = (whole.get_submodule(f"blocks.3.{block}") for block in (0, 1))
+    return nn.ModuleList([nn.Sequential(*stem), *middle, nn.Sequential(*last)])
+
+
+def evened(pixels: Tensor) -> Tensor:
+    """Normalised planes, in which each pixel is measured against the brightness of the 80 px around it.
+
+    A defect is then alike under any exposure and at any place under the lamp. The floor keeps darkness dark.
+    """
+    colours = pixels.permute(0, 3, 1, 2).float()
+    blocks = functional.avg_pool2d(colours, 16).mean(1, keepdim=True)
+    brightness = functional.avg_pool2d(blocks, 5, stride=1, padding=2, count_include_pad=False)
+    gain = (GREY_MEAN + FLOOR) / GREY_SPREAD / (brightness + FLOOR)
+    return colours * functional.interpolate(gain, scale_factor=16.0, mode="bilinear") - GREY_MEAN / GREY_SPREAD
 
 
 class DefaultNetwork(Network):
@@ -48,7 +64,7 @@ class DefaultNetwork(Network):
         return f"timm/{ENCODER}"
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.logits(planes(pixels, GREY_MEAN, GREY_SPREAD))[0]
+        return self.logits(evened(pixels))[0]
 
     def logits(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """From normalised planes: the logits, and the features at a sixteenth, which are trained on the masks too."""
@@ -62,7 +78,7 @@ class DefaultNetwork(Network):
 
     def loss(self, crops: Crops, done: float) -> Tensor:
         batch = [crops.mixed(PASTED_SHARE) for _ in range(self.batch)]
-        logits, coarse = self.logits(planes(self.stack(crop.pixels for crop in batch), GREY_MEAN, GREY_SPREAD))
+        logits, coarse = self.logits(evened(self.stack(crop.pixels for crop in batch)))
         wanted = functional.avg_pool2d(self.one_hot(self.stack(crop.truth for crop in batch)), 2)
         note_false_alarms(crops, batch, logits.detach())
         return defect_loss(logits, wanted) + 0.4 * defect_loss(
@@ -70,8 +86,9 @@ class DefaultNetwork(Network):
         )
 
     def optimiser(self) -> torch.optim.Optimizer:
+        # A few parts would soon overwrite what ImageNet taught, so the encoder learns slowly.
         own = [weights for name, weights in self.named_parameters() if not name.startswith("encoder")]
-        groups = [{"params": list(self.encoder.parameters()), "lr": 1e-3}, {"params": own, "lr": 2e-3}]
+        groups = [{"params": list(self.encoder.parameters()), "lr": 3e-4}, {"params": own, "lr": 2e-3}]
         return torch.optim.AdamW(groups, weight_decay=0.02, fused=True)
 
     def rate(self, done: float) -> float:
@@ -85,7 +102,7 @@ def defect_loss(logits: Tensor, wanted: Tensor) -> Tensor:
     """
     logs = logits.float().contiguous().log_softmax(1)
     surprise, found = -logs * wanted, logs[:, 1:].exp() * wanted.sum(1, keepdim=True)
-    overlap, area, claimed = ((each).sum((2, 3)) for each in (found * wanted[:, 1:], wanted[:, 1:], found))
+    overlap, area, claimed = (each.sum((2, 3)) for each in (found * wanted[:, 1:], wanted[:, 1:], found))
     by_class, by_crop = (
         _mean_where(1 - 2 * overlap.sum(axis) / ((area + claimed).sum(axis) + 1), area.sum(axis)) for axis in (0, 1)
     )
