@@ -69,9 +69,7 @@ def main():
             return cascaded(torch.from_numpy(pixels).permute(0, 3, 1, 2).contiguous().permute(0, 2, 3, 1))
 
         seconds = race({"eager": eager, **contenders}, pictures(256, 256)[:1], rounds=5)
-        print(
-            f"cascaded-unet at full width against eager PyTorch in f32 on {torch.get_num_threads()} threads, 256 x 256 px"
-        )
+        print(f"cascaded-unet at full width against eager PyTorch, {torch.get_num_threads()} threads, 256 x 256 px")
         for name in contenders:
             report(name, seconds[name], seconds["eager"])
 

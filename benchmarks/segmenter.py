@@ -7,9 +7,9 @@ import numpy as np
 import onnx
 import torch
 from onnx.numpy_helper import to_array
-from passline_tools.training.networks.default import DefaultNetwork
 
 from passline import Engine, Model, SetupError, load_recipe, read_frame
+from passline_tools.training.networks.default import DefaultNetwork
 from timing import ROOT, ball_screw_photographs, race
 
 EXAMPLE = ROOT / "recipes/ball-screw"

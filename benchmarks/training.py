@@ -1,4 +1,4 @@
-"""Trains on the public data sets, and reports on their validation splits. It takes about two hours on one core.
+"""Trains on the public data sets, and reports on their validation splits. It takes about 45 minutes on one core.
 
 Name runs to do only those, such as `default/neu-seg`, or `papers` for all that start so.
 """
@@ -16,14 +16,14 @@ from passline_tools.training.tables import headline
 from passline_tools.training.train import train
 from timing import data_set
 
-# As many crops as the ResNet-18 U-Net that it is compared with was given: 48,000 of 192 px.
-DEFAULT = Plan(steps=6000)
 RUNS = {
-    **{f"default/{name}": (name, DEFAULT) for name in ("ball-screw", "magnetic-tile", "neu-seg")},
+    "default/ball-screw": ("ball-screw", Plan(steps=3000)),
+    "default/magnetic-tile": ("magnetic-tile", Plan(steps=3000)),
+    "default/neu-seg": ("neu-seg", Plan(steps=1500)),
     "yolo/grinding-sparks": ("grinding-sparks", Plan("yolo", shrink=2, steps=1200)),
     # Time is taken on the processor's clock, so other work on the machine does not shorten it.
     **{
-        f"papers/{net}": ("neu-seg", Plan(net, width=8, minutes=5, int8=False, clock=time.process_time))
+        f"papers/{net}": ("neu-seg", Plan(net, width=8, minutes=2, int8=False, clock=time.process_time))
         for net in ("unet", "cascaded-unet", "baru-net", "joint")
     },
 }
@@ -42,7 +42,7 @@ def main():
                 start, out = time.process_time(), Path(arguments.keep or scratch, name)
                 info = train(data_set(data), out, plan, Reporter()).info
                 print(
-                    f"{name}: {info.trained_on['steps']} steps, {(time.process_time() - start) / 60:.1f} core-minutes in all"
+                    f"{name}: {info.trained_on['steps']} steps, {(time.process_time() - start) / 60:.1f} core-minutes"
                 )
                 for precision, summary in info.scores["val"].items():
                     print(f"{name} in {precision}: {headline(summary)}", flush=True)

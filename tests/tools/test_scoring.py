@@ -78,13 +78,24 @@ def test_a_class_that_the_model_does_not_know_is_refused():
     assert (done.returncode, "a.png: the class 'dent' is not in the model" in done.stderr) == (2, True)
 
 
-@pytest.mark.parametrize(("faint_is", "threshold"), [([1], 0.2), ([], 0.5)])
+@pytest.mark.parametrize(("faint_is", "threshold"), [([1], 0.1), ([], 0.5)])
 def test_held_out_parts_move_the_threshold_only_for_a_gain(faint_is, threshold):
     plate("clear", [RUST], [1])
     plate("faint", [FAINT], faint_is)
     with Model(path=colour_model(), precision="f32").open() as model:
         samples = load_dataset(Path("data"), scoring=model.info.classes).samples
         assert choose_threshold(model, samples).threshold == threshold
+
+
+def test_a_class_that_no_held_out_part_shows_does_not_raise_the_threshold():
+    plate("clear", [RUST, RUST, RUST], [1, 1, 1])
+    pixels = cv2.imread("data/images/clear.png")
+    pixels[-1, -1] = 255, 255, 95  # one pixel of mould, at 62 %
+    write("data/images/clear.png", pixels)
+    with Model(path=colour_model(), precision="f32").open() as model:
+        samples = load_dataset(Path("data"), scoring=model.info.classes).samples
+        assert score(model, samples).defect_iou == 0.5
+        assert choose_threshold(model, samples).threshold == 0.5
 
 
 def test_int8_may_not_let_one_more_part_escape():

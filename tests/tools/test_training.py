@@ -1,4 +1,5 @@
 import csv
+import shutil
 import signal
 import subprocess
 import time
@@ -62,6 +63,8 @@ def test_a_run_that_was_stopped_ends_as_one_that_was_not():
         quick("resumed", report=Reporter(step=stop))
     with pytest.raises(SetupError, match=r"resumed\.checkpoint is from a run with other pictures or options"):
         quick("resumed", seed=1)
+    shutil.copy("resumed.checkpoint", "cut.checkpoint")
+    assert quick("cut", steps=1).info.trained_on["chosen_step"] <= 3  # a smaller budget ends it at once
     quick("resumed"), quick("straight"), quick("reseeded", seed=1)
     assert weights("resumed") == weights("straight") != weights("reseeded")
 

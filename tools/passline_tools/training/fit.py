@@ -63,12 +63,11 @@ class Run:
             self._step()
             progress.seconds += self.plan.clock() - start
             report.step(self.done, progress.loss)
-            if (due := sum(self.done >= share for share in JUDGED_AT)) > progress.judged:
-                self._consider(judge(self.average))
-                progress.judged = due
+            self._judge_if_due(judge)
             if (start := time.monotonic()) >= next_save or self.done == 1:
                 self._save(checkpoint, identity)
                 next_save = start + (time.monotonic() - start) / SAVING_SHARE
+        self._judge_if_due(judge)  # it may have been resumed with a budget that was already spent
         self.average.load_state_dict(progress.best)
         return self.average.cpu()
 
@@ -94,9 +93,14 @@ class Run:
         progress.loss += max(weight, 0.02) * (loss.item() - progress.loss)
         progress.steps += 1
 
-    def _consider(self, scores: Scores | None) -> None:
+    def _judge_if_due(self, judge: Callable[[Network], Scores | None]) -> None:
         """With nothing to judge by, the latest is the best."""
-        progress, worth = self.progress, (merit(scores) if scores else 0) - EARLIER_EPOCH_COST * (self.done < 1)
+        progress, before = self.progress, self.progress.judged
+        progress.judged = sum(self.done >= share for share in JUDGED_AT)
+        if progress.judged <= before:
+            return
+        scores = judge(self.average)
+        worth = (merit(scores) if scores else 0) - EARLIER_EPOCH_COST * (self.done < 1)
         if worth >= progress.best_merit:
             progress.best, progress.best_merit = copy.deepcopy(self.average.state_dict()), worth
             progress.best_step, progress.threshold = progress.steps, scores.threshold if scores else None

@@ -55,7 +55,10 @@ def train(source: Path, out: Path, plan: Plan, report: Reporter) -> Model:
     if checkpoint.exists():
         run.resume(checkpoint, identity)
         report.say(f"Going on from {checkpoint.name}, at step {run.progress.steps}")
-    network, progress = run.fit(judge, checkpoint, identity, report), run.progress
+    try:
+        network, progress = run.fit(judge, checkpoint, identity, report), run.progress
+    except torch.OutOfMemoryError:
+        raise SetupError(f"{processor.device} is out of memory. Choose a smaller --crop or --width") from None
 
     trained_on = {
         "data": source.resolve().name,

@@ -42,8 +42,9 @@ class Folder:
         self._by_stem = defaultdict[str, list[Path]](list)
         for file in self.ending(*PICTURE_SUFFIXES):
             places = self.places(file)
-            # Labelme saves beside the picture, so photographs may lie in a folder called `labels`.
-            if MASK_FOLDERS.intersection(places) and not file.with_suffix(".json").exists():
+            # Some tools save beside the picture, so photographs may lie in a folder called `labels`.
+            beside = (file.with_suffix(suffix).exists() for suffix in (".json", ".txt", ".xml"))
+            if MASK_FOLDERS.intersection(places) and not any(beside):
                 self.masks.append(file)
             elif not any(map(DERIVED_FOLDER.fullmatch, places)):
                 self.pictures.append(file)

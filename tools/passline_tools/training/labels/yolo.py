@@ -42,11 +42,8 @@ def read(folder: Folder, known: Sequence[str]) -> tuple[Classes, list[Annotation
 
 def _described(folder: Folder) -> dict[int, str]:
     """The `names` in a data.yaml, whatever that file is called."""
-    if not (
-        file := folder.named(
-            "data.yaml", "dataset.yaml", *(one.name.casefold() for one in folder.ending(".yaml", ".yml"))
-        )
-    ):
+    others = (file.name.casefold() for file in folder.ending(".yaml", ".yml") if b"names" in file.read_bytes())
+    if not (file := folder.named("data.yaml", *others)):
         return {}
     try:
         names = YAML(typ="base").load(file.read_bytes())["names"]  # the base loader keeps a class called `no` as text

@@ -14,7 +14,7 @@ ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
 ENCODER_WIDTHS = (32, 64, 96, 128)
 GREY_MEAN, GREY_SPREAD = 114, 58  # of ImageNet
 FLOOR = 16
-PASTED_SHARE = 0.5
+PASTED_SHARE = 0.25
 WORST_SHARE = 1 / 500
 
 
@@ -81,9 +81,8 @@ class DefaultNetwork(Network):
         logits, coarse = self.logits(evened(self.stack(crop.pixels for crop in batch)))
         wanted = functional.avg_pool2d(self.one_hot(self.stack(crop.truth for crop in batch)), 2)
         note_false_alarms(crops, batch, logits.detach())
-        return defect_loss(logits, wanted) + 0.4 * defect_loss(
-            self.coarse_head(coarse), functional.avg_pool2d(wanted, 8)
-        )
+        outputs = (1, logits, wanted), (0.4, self.coarse_head(coarse), functional.avg_pool2d(wanted, 8))
+        return torch.stack([weight * defect_loss(found, truth, done) for weight, found, truth in outputs]).sum()
 
     def optimiser(self) -> torch.optim.Optimizer:
         # A few parts would soon overwrite what ImageNet taught, so the encoder learns slowly.
@@ -95,10 +94,11 @@ class DefaultNetwork(Network):
         return one_cycle(done)
 
 
-def defect_loss(logits: Tensor, wanted: Tensor) -> Tensor:
+def defect_loss(logits: Tensor, wanted: Tensor, done: float) -> Tensor:
     """Cross-entropy and Dice, and two terms for the verdict, which a few pixels decide.
 
-    One makes a tiny defect count as much as a large one. The other falls on each crop's most suspect background.
+    One makes a tiny defect count as much as a large one; it fades, or the network would end up seeing them everywhere.
+    The other falls on each crop's most suspect background.
     """
     logs = logits.float().contiguous().log_softmax(1)
     surprise, found = -logs * wanted, logs[:, 1:].exp() * wanted.sum(1, keepdim=True)
@@ -109,7 +109,7 @@ def defect_loss(logits: Tensor, wanted: Tensor) -> Tensor:
     missed = _mean_where(surprise[:, 1:].sum((2, 3)) / (area + 1), area)
     background = (surprise[:, 0] * (wanted[:, 0] == 1)).flatten(1)
     alarms = background.topk(max(1, int(WORST_SHARE * background.shape[1])), sorted=False).values.mean()
-    return surprise.sum(1).mean() + by_class + by_crop + 0.3 * missed + 0.2 * alarms
+    return surprise.sum(1).mean() + by_class + by_crop + 0.3 * (1 - done) * missed + 0.2 * alarms
 
 
 def _mean_where(losses: Tensor, area: Tensor) -> Tensor:
