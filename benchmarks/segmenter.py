@@ -8,50 +8,42 @@ import onnx
 import torch
 from onnx.numpy_helper import to_array
 
-from passline import Engine, Model, SetupError, load_recipe, read_frame
-from passline_tools.training.networks.default import DefaultNetwork
+from passline import Engine, SetupError, load_recipe, read_frame
+from resnet_segmenter import IMAGENET_MEAN, IMAGENET_STD, ResNetSegmenter
 from timing import ROOT, ball_screw_photographs, race
 
 EXAMPLE = ROOT / "recipes/ball-screw"
 TARGETS = [("auto", "auto"), ("openvino", "bf16"), ("openvino", "f32"), ("onnxruntime", "auto")]
 
 
-def network_with_shipped_weights(info):
+def network_with_shipped_weights():
     """The graph's kernels have their batch norms folded in, so here those layers only add the bias."""
     graph = onnx.load(EXAMPLE / "model/model.onnx").graph
     tensors = {one.name.removesuffix(".f16"): torch.tensor(to_array(one)) for one in graph.initializer}
-    convolutions, biases = (node for node in graph.node if node.op_type == "Conv"), []
-
-    def fill(layer, _):
-        if isinstance(layer, torch.nn.BatchNorm2d):
+    biases = {node.input[1]: tensors[node.input[2]] for node in graph.node if node.op_type == "Conv"}
+    network = ResNetSegmenter().eval().requires_grad_(False)
+    for name, layer in network.named_modules():
+        if isinstance(layer, torch.nn.Conv2d):
+            layer.weight.copy_(tensors[f"{name}.weight"])
+            bias = biases[f"{name}.weight"]
+        elif isinstance(layer, torch.nn.BatchNorm2d):
+            layer.reset_parameters()
             layer.running_var.fill_(1 - layer.eps)
-            layer.bias.copy_(biases.pop())
-            return
-        _, kernel, bias = next(convolutions).input
-        layer.weight.copy_(tensors[kernel])
-        (biases.append if layer.bias is None else layer.bias.copy_)(tensors[bias])
-
-    network = DefaultNetwork(2, info.width).eval().requires_grad_(False)
-    layers = [layer for layer in network.modules() if isinstance(layer, torch.nn.Conv2d | torch.nn.BatchNorm2d)]
-    hooks = [layer.register_forward_pre_hook(fill) for layer in layers]
-    network(torch.zeros(1, 96, 96, 3))  # which meets the layers in the graph's order
-    for hook in hooks:
-        hook.remove()
+            layer.bias.copy_(bias)
+    network.head.bias.copy_(biases["head.weight"])
     return network
 
 
-def usual_script(info):
-    network = network_with_shipped_weights(info)
-
+def usual_script(network):
     def judge(path):
         rgb = cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
         height, width = rgb.shape[:2]
-        rgb = cv2.copyMakeBorder(rgb, 0, -height % info.stride, 0, -width % info.stride, cv2.BORDER_REFLECT)
-        planes = torch.from_numpy(np.ascontiguousarray(rgb.astype(np.float32).transpose(2, 0, 1)))[None]
+        rgb = cv2.copyMakeBorder(rgb, 0, -height % 16, 0, -width % 16, cv2.BORDER_REFLECT)
+        normalised = (rgb.astype(np.float32) / 255 - np.float32(IMAGENET_MEAN)) / np.float32(IMAGENET_STD)
         with torch.inference_mode():
-            logits = network(planes.permute(0, 2, 3, 1))
+            logits = network(torch.from_numpy(np.ascontiguousarray(normalised.transpose(2, 0, 1)))[None])
             chances = torch.nn.functional.interpolate(logits, scale_factor=2, mode="bilinear").softmax(1)
-        mask = (chances[0, 1, :height, :width].numpy() > info.threshold).astype(np.uint8)
+        mask = (chances[0, 1, :height, :width].numpy() > 0.5).astype(np.uint8)
         areas = cv2.connectedComponentsWithStats(mask)[2][1:, cv2.CC_STAT_AREA]
         return "FAIL" if (areas >= 10).any() else "PASS"
 
@@ -62,7 +54,7 @@ def main():
     photographs, recipe = ball_screw_photographs(), load_recipe(EXAMPLE / "recipe.yaml")
     masks = [cv2.imread(str(path.parent.parent / f"masks/{path.stem}.png")) for path in photographs]
     truth = ["FAIL" if mask.any() else "PASS" for mask in masks]
-    contenders = {"usual script": usual_script(Model(path=EXAMPLE / "model").info)}
+    contenders = {"usual script": usual_script(network_with_shipped_weights())}
     verdicts = {}
 
     def noting(name, judge):

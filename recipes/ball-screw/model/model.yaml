@@ -11,7 +11,7 @@ sha256:
   model.onnx: 5317f6f0903fe3905ccb99c61b369c5aee72c16cb827ac91a9b31f5c1c5afdb0
   model.int8.onnx: f2ec3ce53dbcf1d2d4039362c2bbc36e32e46b57876b85ae7ff19f5674f66caa
   reference.npz: 0766adc974450d885e80a4b72d5411fe4cadc919a8db0afccde7585e115de660
-network: default
+network: resnet18-segmenter
 trained_on:
   data: ball-screw
   pictures: 352
