@@ -1,4 +1,4 @@
-"""Trains on the public data sets, and reports on their validation splits. It takes about 45 minutes on one core.
+"""Trains on the public data sets, and reports on their validation splits. It takes about 40 minutes on one core.
 
 Name runs to do only those, such as `default/neu-seg`, or `papers` for all that start so.
 """
@@ -23,7 +23,7 @@ RUNS = {
     "yolo/grinding-sparks": ("grinding-sparks", Plan("yolo", shrink=2, steps=1200)),
     # Time is taken on the processor's clock, so other work on the machine does not shorten it.
     **{
-        f"papers/{net}": ("neu-seg", Plan(net, width=8, minutes=2, int8=False, clock=time.process_time))
+        f"papers/{net}": ("neu-seg", Plan(net, width=8, minutes=1, int8=False, clock=time.process_time))
         for net in ("unet", "cascaded-unet", "baru-net", "joint")
     },
 }

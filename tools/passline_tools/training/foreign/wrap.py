@@ -197,7 +197,6 @@ def _check_margin(source: Source, planes: Array) -> None:
     """The margin must reach the first convolution. The final output would not tell, as it may be saturated."""
     margin, marked = max(min(planes.shape[:2]) // 50, 1), planes + 1
     marked[margin:-margin, margin:-margin] = planes[margin:-margin, margin:-margin]
-    if source.first_features and np.array_equal(
-        *(source.run(each)[source.first_features] for each in (planes, marked))
-    ):
+    first = source.first_features
+    if first and np.array_equal(source.run(planes)[first], source.run(marked)[first]):
         raise source.refusal("it crops its input, so a defect near the edge would pass. Export it without the crop")
