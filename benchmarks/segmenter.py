@@ -9,7 +9,7 @@ import torch
 from onnx.numpy_helper import to_array
 
 from passline import Engine, SetupError, load_recipe, read_frame
-from passline_tools.training.network import IMAGENET_MEAN, IMAGENET_STD, DefaultNetwork
+from resnet_segmenter import IMAGENET_MEAN, IMAGENET_STD, ResNetSegmenter
 from timing import ROOT, ball_screw_photographs, race
 
 EXAMPLE = ROOT / "recipes/ball-screw"
@@ -21,7 +21,7 @@ def network_with_shipped_weights():
     graph = onnx.load(EXAMPLE / "model/model.onnx").graph
     tensors = {one.name.removesuffix(".f16"): torch.tensor(to_array(one)) for one in graph.initializer}
     biases = {node.input[1]: tensors[node.input[2]] for node in graph.node if node.op_type == "Conv"}
-    network = DefaultNetwork(2, pretrained=False).eval().requires_grad_(False)
+    network = ResNetSegmenter().eval().requires_grad_(False)
     for name, layer in network.named_modules():
         if isinstance(layer, torch.nn.Conv2d):
             layer.weight.copy_(tensors[f"{name}.weight"])
@@ -41,7 +41,7 @@ def usual_script(network):
         rgb = cv2.copyMakeBorder(rgb, 0, -height % 16, 0, -width % 16, cv2.BORDER_REFLECT)
         normalised = (rgb.astype(np.float32) / 255 - np.float32(IMAGENET_MEAN)) / np.float32(IMAGENET_STD)
         with torch.inference_mode():
-            logits = network.logits(torch.from_numpy(np.ascontiguousarray(normalised.transpose(2, 0, 1)))[None])
+            logits = network(torch.from_numpy(np.ascontiguousarray(normalised.transpose(2, 0, 1)))[None])
             chances = torch.nn.functional.interpolate(logits, scale_factor=2, mode="bilinear").softmax(1)
         mask = (chances[0, 1, :height, :width].numpy() > 0.5).astype(np.uint8)
         areas = cv2.connectedComponentsWithStats(mask)[2][1:, cv2.CC_STAT_AREA]
