@@ -6,6 +6,7 @@ Name runs to do only those, such as `default/neu-seg`, or `papers` for all that 
 import argparse
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -33,6 +34,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="*", default=[""])
     parser.add_argument("--keep", type=Path, help="a folder for the models")
+    parser.add_argument("--minutes", type=float, help="a longer time for each of the papers' networks")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
@@ -40,6 +42,7 @@ def main():
         for name, (data, plan) in RUNS.items():
             if name.startswith(tuple(arguments.runs)):
                 start, out = time.process_time(), Path(arguments.keep or scratch, name)
+                plan = replace(plan, minutes=plan.minutes and (arguments.minutes or plan.minutes))
                 info = train(data_set(data), out, plan, Reporter()).info
                 print(
                     f"{name}: {info.trained_on['steps']} steps, {(time.process_time() - start) / 60:.1f} core-minutes"
