@@ -24,6 +24,9 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/segmenter.py
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/link.py
+	$(BIN)/python benchmarks/networks.py
+	$(BIN)/pip install --quiet pydensecrf2 scikit-image
+	$(BIN)/python benchmarks/crf.py
 
 # Entry points and examples are copied at installation, so a change to either installs again.
 INSTALLED := pyproject.toml $(shell find recipes -type f ! -name '* *')

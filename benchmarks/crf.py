@@ -4,7 +4,6 @@ The pictures are scikit-image's photographs. The probabilities are coarse colour
 """
 
 import itertools
-import sys
 
 import cv2
 import numpy as np
@@ -64,7 +63,7 @@ def main():
             "fast": lambda chances, image=ours: dense_crf(image, chances, fast=True),
         }
         chances = rough_probabilities(theirs, labels)
-        times = race(contenders, [chances], 1 if "--quick" in sys.argv else rounds)
+        times = race(contenders, [chances], rounds)
         truth = reference(theirs, chances).argmax(0)
         line = f"{image.shape[1]:4} x {image.shape[0]:<4} {'grey' if grey else 'colour':6} {labels} labels"
         line += f"  reference {1000 * np.median(times['reference']):5.0f} ms"

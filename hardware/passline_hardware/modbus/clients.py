@@ -55,5 +55,5 @@ class Clients:
 
     def _close(self, number: int) -> None:
         self._spoke.pop(number, None)
-        if connection := self._open.pop(number, None):
+        if (connection := self._open.pop(number, None)) and connection.transport:  # pymodbus 3.16 cannot close twice
             connection.close()
