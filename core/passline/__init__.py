@@ -1,6 +1,6 @@
 """Passline's public API: values, steps, devices, recipes and the engine that runs them."""
 
-from ._claims import InUse, claim, connect
+from ._claims import InUse, claim
 from ._conveying import Conveying
 from ._engine import Engine
 from ._errors import InspectionError, SetupError, describe
@@ -127,7 +127,6 @@ __all__ = [
     "Wired",
     "catalogue",
     "claim",
-    "connect",
     "deg",
     "describe",
     "find",

@@ -31,4 +31,4 @@ class Orders:
         return max(source.camera.every.to("s") if source.camera.every else 0 for source in self.sources[0])
 
     def engine(self, recipe: int) -> Engine:
-        return Engine(self.recipes[recipe], runtime=self.station.runtime, precision=self.station.precision)
+        return self.station.engine_for(self.recipes[recipe])

@@ -12,7 +12,8 @@ from ._parcel import Parcel
 
 PULSE = 0.25
 """Seconds between signs of life."""
-WITH_FRAMES = 16
+WITH_PICTURES = 16
+"""How many waiting reports keep their frames."""
 LIMIT = 500
 """Each waiting report holds a file open, and a process may have 1024."""
 
@@ -43,7 +44,7 @@ class Outbox(logging.Handler):
         if self.backlog >= LIMIT:
             self._dropped += 1
             return
-        parcels = {"evidence": evidence, "frames": frames if self.backlog < WITH_FRAMES else None}
+        parcels = {"evidence": evidence, "frames": frames if self.backlog < WITH_PICTURES else None}
         sent = {key: parcel for key, parcel in parcels.items() if parcel}
         self._waiting.append((("part", part, name, list(sent)), list(sent.values())))
 

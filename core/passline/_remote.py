@@ -18,16 +18,15 @@ from ._handshake import Part
 from ._inspection import Inspection
 from ._link import serve
 from ._orders import Orders
-from ._outbox import PULSE
+from ._outbox import PULSE, WITH_PICTURES
 from ._parcel import Parcel
 from ._processes import Fresh
 
 SILENT_PULSES = 6
 SLOW_PULSES = 120
 """For a link that is starting or closing."""
-WITH_PICTURES = 16
 LIMIT = 100_000
-"""Inspections that may wait for a slow reader. The first `WITH_PICTURES` keep their frames."""
+"""Inspections that may wait for a slow reader."""
 log = logging.getLogger(__name__)
 
 

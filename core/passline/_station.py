@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ._acquisition import Source
+from ._engine import Engine
 from ._errors import SetupError, suggest
 from ._plan import Shot
 from ._recipe import Recipe
@@ -49,6 +50,10 @@ class Station:
     def all_of(self, kind: type) -> dict[str, Any]:
         """The devices of one kind, by name."""
         return {name: device for name, device in self.devices.items() if isinstance(device, kind)}
+
+    def engine_for(self, recipe: Recipe) -> Engine:
+        """An engine on this station's runtime and precision. It is not open yet."""
+        return Engine(recipe, runtime=self.runtime, precision=self.precision)
 
     def sources_for(self, recipe: Recipe) -> list[Source]:
         """The camera and the light for each of a recipe's views."""

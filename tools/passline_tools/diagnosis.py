@@ -13,7 +13,6 @@ from passline import (
     Belt,
     Camera,
     Device,
-    Engine,
     InspectionError,
     InUse,
     Light,
@@ -59,9 +58,7 @@ def examine(station: Station, recipes: Sequence[Recipe]) -> Iterator[Finding]:
             yield Finding("note", "devices", f"{busy}, so none was touched. Read its log, or stop it and try again")
             return
         for name, device in station.devices.items():
-            yield _try(
-                name, partial(_device, device, station, station.link is not None and station.link.device == name)
-            )
+            yield _try(name, partial(_device, device, station))
 
 
 def _try(subject: str, check: Callable[[], str]) -> Finding:
@@ -85,7 +82,7 @@ def _runtime(station: Station) -> str:
 def _recipe(recipe: Recipe, station: Station) -> str:
     if station.devices:
         station.sources_for(recipe)
-    with Engine(recipe, runtime=station.runtime, precision=station.precision) as engine:
+    with station.engine_for(recipe) as engine:
         return "; ".join([f"{recipe.path} opens", *engine.in_use])
 
 
@@ -96,7 +93,7 @@ def _room(folder: Path, least: int, remedy: str) -> str:
     return f"{folder} has {free / 1e9:.1f} GB free"
 
 
-def _device(device: Device, station: Station, linked: bool) -> str:
+def _device(device: Device, station: Station) -> str:
     if isinstance(device, Camera):
         return _camera(device, strobed=bool(station.all_of(Light)))
     try:
@@ -105,7 +102,7 @@ def _device(device: Device, station: Station, linked: bool) -> str:
                 return _light(device)
             if isinstance(device, Belt):
                 return _belt(device)
-            if isinstance(device, Plc) and linked and station.link:
+            if isinstance(device, Plc) and station.link and device is station.devices[station.link.device]:
                 device.probe()
                 if station.link.mode == "tracked":
                     return _plc(device)

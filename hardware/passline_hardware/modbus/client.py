@@ -4,6 +4,7 @@ import re
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any
 
 from pydantic import Field, model_validator
@@ -52,8 +53,7 @@ class ModbusClient(Wire, Plc, Io):
             yield
 
     def read(self) -> Sequence[int]:
-        words: list[int] = self._registers(self.plc_block, len(PLC_BLOCK))
-        return words
+        return self._registers(self.plc_block, len(PLC_BLOCK))
 
     def write(self, words: Sequence[int]) -> None:
         self._ask(f"the vision block at {self.vision_block}", self._client.write_registers, self.vision_block, [*words])
@@ -84,9 +84,7 @@ class ModbusClient(Wire, Plc, Io):
             self._ask(point, self._client.write_register, int(address), int(value))
 
     def _registers(self, address: int, count: int) -> list[int]:
-        def read(address: int, device_id: int) -> Any:
-            return self._client.read_holding_registers(address, count=count, device_id=device_id)
-
+        read = partial(self._client.read_holding_registers, count=count)
         words: list[int] = self._ask(f"register {address}", read, address).registers
         if len(words) != count:
             raise ConnectionError(f"it answered with {len(words)} registers, and not {count}")

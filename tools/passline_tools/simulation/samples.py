@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from passline import Engine, Inspection, LostFrame, Recipe, SetupError, Station, read_frame
+from passline import Inspection, LostFrame, Recipe, SetupError, Station, read_frame
 from passline_hardware.cameras.files import Replay
 from passline_hardware.cameras.recordings import cameras_replaying
 from passline_hardware.sim.belt import Layout
@@ -23,7 +23,6 @@ class Trial(NamedTuple):
 
     inspection: Inspection
     reading: float
-    analysis: float
 
 
 def gather(path: Path, recipe: Recipe) -> list[Sample]:
@@ -45,7 +44,7 @@ def gather(path: Path, recipe: Recipe) -> list[Sample]:
 
 def try_out(samples: Sequence[Sample], recipe: Recipe, station: Station) -> dict[Sample, Trial]:
     trials = {}
-    with Engine(recipe, runtime=station.runtime, precision=station.precision) as engine:
+    with station.engine_for(recipe) as engine:
         for sample in [samples[0], *samples]:  # the first time is slow
             start = time.perf_counter()
             try:
@@ -54,7 +53,7 @@ def try_out(samples: Sequence[Sample], recipe: Recipe, station: Station) -> dict
                 raise SetupError(str(lost)) from None
             reading = time.perf_counter() - start
             inspection = replace(engine.inspect({**frames}, sample.name), results={})
-            trials[sample] = Trial(inspection, reading, inspection.ms / 1000)
+            trials[sample] = Trial(inspection, reading)
     return trials
 
 
@@ -62,7 +61,7 @@ def lay_out(
     trials: Sequence[Trial], recipe: Recipe, over: Over, pitch: float | None, deadline: float | None
 ) -> tuple[Layout, float]:
     """A line that leaves the slowest sample time to spare, and its deadline. What is given is kept."""
-    reading, analysis = max(trial.reading for trial in trials), max(trial.analysis for trial in trials)
+    reading, analysis = max(trial.reading for trial in trials), max(trial.inspection.ms for trial in trials) / 1000
     window = LEAST_WINDOW + 2 * reading + FOR_EACH_LIGHT * sum(bool(shot.light) for shot in recipe.shots)
     window = window if over.has_plc else max(window, 0.2)
     deadline = deadline or max(0.3, window + 4 * analysis)
