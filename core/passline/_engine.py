@@ -75,9 +75,13 @@ class Engine:
             code = ErrorCode.NO_FRAME if isinstance(error, LostFrame) else ErrorCode.STEP_FAILED
             verdict, reason, warnings = Verdict.ERROR, str(error), ()
         measurements = {name: results[name] for name in recipe.measurements if name in results}
-        return Inspection(part, verdict, reason, code, 1000 * (perf_counter() - start), measurements, warnings, results)
+        texts = {name: results[name] for name in recipe.texts if name in results}
+        ms, serial = 1000 * (perf_counter() - start), texts.get(recipe.serial) or None
+        return Inspection(part, verdict, reason, code, ms, measurements, warnings, results, texts=texts, serial=serial)
 
     def _judge(self, results: Results) -> tuple[Verdict, str, int, tuple[str, ...]]:
+        if self.recipe.serial and not results[self.recipe.serial]:
+            raise InspectionError(f"{self.recipe.serial} is empty, so the part has no serial number")
         code, reasons = 0, []
         for rule in self.recipe.require:
             if reason := rule.objection(results[rule.name]):

@@ -68,6 +68,10 @@ class Inspection:
     """The number by which the PLC picked the recipe."""
     acknowledged: bool | None = None
     """Whether a tracking PLC read the verdict, or the conveyor's diverter opened for the part."""
+    texts: Mapping[str, str | tuple[str, ...]] = field(default_factory=dict)
+    """The results that are text, such as the codes that were read."""
+    serial: str | None = None
+    """The text that the recipe's `serial` names, if the steps got that far."""
 
     @property
     def remark(self) -> str:
@@ -83,7 +87,8 @@ class Inspection:
             "ms": round(self.ms, 2),
             "measurements": {name: _as_json(value) for name, value in self.measurements.items()},
         }
-        extras = {"warnings": list(self.warnings), "id": self.id, "recipe": self.recipe}
+        extras: dict[str, Any] = {"warnings": list(self.warnings), "id": self.id, "recipe": self.recipe}
+        extras |= {"serial": self.serial, "texts": dict(self.texts)}
         line |= {key: value for key, value in extras.items() if value}
         return line if self.acknowledged is None else line | {"acknowledged": self.acknowledged}
 

@@ -53,5 +53,5 @@ def _nothing(wire: Wire, labels: Sequence[str]) -> Any:
         return kind(0, kind.base_unit, pixels=0)
     grid = Grid.of_frame(640, 480, Scale(0.1, "mm/px") if wire.scaled else None)
     black, labels = np.zeros((grid.height, grid.width), np.uint8), wire.labels or labels
-    values = Image(black, grid), Mask(black, grid, labels), Regions((), grid, labels), True, 0, 0.0
+    values = Image(black, grid), Mask(black, grid, labels), Regions((), grid, labels), True, 0, 0.0, ""
     return next((value for value in values if type(value) is kind), None)

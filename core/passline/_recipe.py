@@ -40,6 +40,7 @@ class RecipeFile(Settings):
     publish: list[str] | None = Field(
         default=None, max_length=len(PUBLISHED_AT), description="Measurements for the PLC."
     )
+    serial: str | None = Field(default=None, description="The result whose text is the part's serial number.")
     presence: Literal["sensor"] | None = Field(default=None, description="Something else vouches that a part is there.")
     measure_only: bool = Field(default=False, description="Give the verdict MEASURED, and never PASS.")
 
@@ -61,6 +62,9 @@ class Recipe:
     publish: tuple[str, ...]
     measure_only: bool
     plugins: tuple[str, ...]
+    texts: tuple[str, ...]
+    serial: str
+    """Which of `texts` is the part's serial number. Empty for none."""
 
     @property
     def views(self) -> tuple[str, ...]:
@@ -89,6 +93,7 @@ def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
         problems.raise_any()  # with no steps, every rule would only repeat that
     require, warn = (_read_rules(root.child(key), scope, problems) for key in ("require", "warn"))
     publish = _read_published(root.child("publish"), scope, problems)
+    serial = _read_serial(root.child("serial"), scope, problems)
     if file and not file.require and not file.measure_only:
         problems.add(
             root.child("require").start, "`require:` needs a rule, unless the recipe says `measure_only: true`"
@@ -121,6 +126,8 @@ def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
         publish=publish,
         measure_only=file.measure_only,
         plugins=tuple(wiring.plugins),
+        texts=tuple(wire.name for _, wire in scope.wires if wire.kind.is_text),
+        serial=serial,
     )
 
 
@@ -138,6 +145,16 @@ def _read_rules(rules: Node, scope: Scope, problems: Problems) -> tuple[Rule, ..
         with problems.at(node.place):
             found.append(parse_rule(text, code, scope))
     return tuple(filter(None, found))
+
+
+def _read_serial(name: Node, scope: Scope, problems: Problems) -> str:
+    if isinstance(name.value, str):
+        with problems.at(name.place):
+            wire = scope.named(name.value)
+            if wire.kind is not UNKNOWN and (wire.kind.series or not wire.kind.is_text):
+                raise SetupError(f"a serial number is one text, as `read_code` gives, and '{wire.name}' is {wire.kind}")
+            return wire.name
+    return ""
 
 
 def _read_published(names: Node, scope: Scope, problems: Problems) -> tuple[str, ...]:

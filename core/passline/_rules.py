@@ -3,9 +3,11 @@
 import math
 import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
 
 from ._errors import SetupError, suggest
-from ._inspection import Measurement, Number
+from ._inspection import Number
 from ._plan import UNKNOWN, Wire
 from ._scope import Scope
 from ._units import NEEDS_SCALE, ROUNDING, Quantity, split_unit
@@ -21,7 +23,7 @@ OPERATORS = {
 }
 _SPELLINGS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!="})
 _RULE = re.compile(r"(?:(?P<quantifier>every|no) )?(?P<name>[^\W\d][\w.]*) ?(?P<test>.*)")
-_TEST = re.compile(r"in (?P<low>.+?) ?\.\. ?(?P<high>.+)|(?P<operator>[<>=!]+) ?(?P<limit>.+)")
+_TEST = re.compile(r"in (?P<low>.+?) ?\.\. ?(?P<high>.+)|(?P<operator>[<>=!]+) ?(?P<limit>.+)|like (?P<pattern>.+)")
 
 
 @dataclass(frozen=True)
@@ -57,21 +59,34 @@ class Limits:
         return f"{text} {self.unit}".rstrip()
 
 
+@dataclass(frozen=True)
+class Pattern:
+    """What a text must be like: `*` stands for any characters, `?` for one, and `[0-9]` for one of those."""
+
+    wanted: str
+
+    def admit(self, text: str) -> bool:
+        return bool(text) and fnmatchcase(text, self.wanted)
+
+    def show(self, text: str) -> str:
+        return repr(text)
+
+
 _TRUE = Limits(0, 0, inside=False)
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A test of one measurement."""
+    """A test of one measurement or text."""
 
     text: str
     code: int
     name: str
     quantifier: str | None
     test: str
-    limits: Limits
+    limits: Limits | Pattern
 
-    def objection(self, measurement: Measurement) -> str | None:
+    def objection(self, measurement: Any) -> str | None:
         """Why the measurement misses this rule, or None if the rule holds."""
         if not isinstance(measurement, tuple):
             return None if self.limits.admit(measurement) else self._explain(measurement)
@@ -84,7 +99,7 @@ class Rule:
         among = f" ({len(misses)} of {len(measurement)} miss)" if len(measurement) > 1 else ""
         return self._explain(misses[0]) + among
 
-    def _explain(self, number: Number) -> str:
+    def _explain(self, number: Any) -> str:
         needed = self.text if self.quantifier == "no" else self.test
         return f"{self.name} is {self.limits.show(number)}{needed and ', needs '}{needed}"
 
@@ -107,21 +122,26 @@ def parse_rule(text: str, code: int, scope: Scope) -> Rule | None:
 
 
 def _check_shape(wire: Wire, quantifier: str | None, test: str) -> None:
-    if not wire.kind.is_measurement:
+    if not wire.kind.is_reported:
         raise SetupError(f"'{wire.name}' is {wire.kind}, not a measurement. Measure it with a step such as `count`")
     if wire.kind.series and not quantifier:
         raise SetupError(f"'{wire.name}' is a series. Start the rule with `every` or `no`")
     if quantifier and not wire.kind.series:
         raise SetupError(f"'{wire.name}' is a single value. Leave out `{quantifier}`")
+    if wire.kind.is_text != test.startswith("like "):
+        wanted = f"text. Test it as in `{wire.name} like AB-*`" if wire.kind.is_text else "not text, as `like` needs"
+        raise SetupError(f"'{wire.name}' is {wanted}")
     if wire.kind.item is bool and test:
         raise SetupError(f"'{wire.name}' is true or false. Name it alone, with no comparison")
     if wire.kind.item is not bool and not test:
         raise SetupError(f"'{wire.name}' is a number. Compare it with a limit")
 
 
-def _parse_test(test: str, wire: Wire) -> Limits:
+def _parse_test(test: str, wire: Wire) -> Limits | Pattern:
     match = _TEST.fullmatch(test)
     assert match
+    if pattern := match["pattern"]:
+        return Pattern(pattern[1:-1] if re.fullmatch(r"'.*'|\".*\"", pattern) else pattern)
     if operator := match["operator"]:
         if operator not in OPERATORS:
             hint = suggest({"=>": ">=", "=<": "<=", "<>": "!="}.get(operator, operator * 2), OPERATORS)

@@ -59,6 +59,15 @@ class Kind:
     def is_measurement(self) -> bool:
         return issubclass(self.item, int | float | Quantity)
 
+    @property
+    def is_text(self) -> bool:
+        return issubclass(self.item, str)
+
+    @property
+    def is_reported(self) -> bool:
+        """Whether it goes into a part's record under its name, and rules can test it."""
+        return self.is_measurement or self.is_text
+
     def accepts(self, other: "Kind") -> bool:
         if self.series != other.series:
             return False
@@ -67,7 +76,8 @@ class Kind:
         return issubclass(other.item, self.item) or (self.item, other.item) == (float, int)
 
     def __str__(self) -> str:
-        return f"series of {self.item.__name__}" if self.series else self.item.__name__
+        name = "text" if self.is_text else self.item.__name__
+        return f"series of {name}" if self.series else name
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ class Wiring:
         if "as" not in node.entries and name != result_name:
             scope.aliases[name] = result
         if "#" in result.name and any(
-            wire.kind.is_measurement for wire in (result, *(w for other, w in scope.wires if other == result_name))
+            wire.kind.is_reported for wire in (result, *(w for other, w in scope.wires if other == result_name))
         ):
             self.problems.add(node.start, f"there is already a result called '{result_name}'. Rename one with `as:`")
         if settings is None:
@@ -173,8 +173,8 @@ class Wiring:
 
         gathered: dict[Wire, Wire] = {}
         for name, wire in inner.wires[1:]:
-            if wire.kind.is_measurement or wire.kind in (Kind(Mask), UNKNOWN):
-                kind = Kind(wire.kind.item, series=True) if wire.kind.is_measurement else wire.kind
+            if wire.kind.is_reported or wire.kind in (Kind(Mask), UNKNOWN):
+                kind = Kind(wire.kind.item, series=True) if wire.kind.is_reported else wire.kind
                 sources = wire.sources | region.sources
                 sources |= {gathered[source] for source in sources if source in gathered}
                 gathered[wire] = replace(wire, kind=kind, sources=sources)
