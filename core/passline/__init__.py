@@ -1,5 +1,6 @@
 """Passline's public API: values, steps, devices, recipes and the engine that runs them."""
 
+from ._calibration import Calibration, Lens
 from ._claims import InUse, claim
 from ._conveying import Conveying
 from ._engine import Engine
@@ -9,12 +10,13 @@ from ._grid import Array, Box, Grid
 from ._handshake import Handshake, Part
 from ._inspection import ErrorCode, Inspection, Measurement, Verdict
 from ._line import Line
+from ._marks import Figure, HeatMask
 from ._model import Model, ModelInfo
 from ._plan import Action, Call, ForEach, Shot
 from ._plugins import catalogue, find, hook
 from ._publish import Publisher
 from ._rasters import Image, Mask
-from ._recipe import Recipe, load_recipe
+from ._recipe import Recipe, load_recipe, load_start
 from ._regions import Region, Regions
 from ._registers import (
     MAGIC,
@@ -70,6 +72,7 @@ __all__ = [
     "Array",
     "Belt",
     "Box",
+    "Calibration",
     "Call",
     "Camera",
     "Conveying",
@@ -78,10 +81,12 @@ __all__ = [
     "Engine",
     "ErrorCode",
     "Fault",
+    "Figure",
     "ForEach",
     "Frame",
     "Grid",
     "Handshake",
+    "HeatMask",
     "Image",
     "InUse",
     "Input",
@@ -90,6 +95,7 @@ __all__ = [
     "Io",
     "Label",
     "Length",
+    "Lens",
     "Light",
     "Line",
     "LostFrame",
@@ -132,6 +138,7 @@ __all__ = [
     "find",
     "hook",
     "load_recipe",
+    "load_start",
     "load_station",
     "mm",
     "mm2",

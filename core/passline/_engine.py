@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -12,14 +12,17 @@ from typing_extensions import Self
 
 from ._errors import InspectionError, SetupError, describe
 from ._frames import MAX_PIXELS, Frame, LostFrame
-from ._grid import Array
+from ._grid import Array, Grid
 from ._inspection import ErrorCode, Inspection, Verdict
 from ._model import Model
 from ._plan import Call, frame_name
+from ._presence import nothing_for
 from ._program import Program, Results, build_program
+from ._rasters import FOREGROUND, Image
 from ._recipe import Recipe
 from ._resources import Resource
 from ._runtime import choose_runtime
+from ._units import Scale
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +42,9 @@ class Engine:
         if self._target["runtime"] != "auto":
             choose_runtime(self._target["runtime"])  # a wrong name is refused even if no model needs it
         with ExitStack() as stack:
+            for shot in self.recipe.shots:
+                if calibration := self.recipe.calibrations.get(shot.camera):  # its maps take long to make
+                    calibration.straighten(np.zeros(calibration.lens.size[::-1], np.uint8), shot.camera)
             self._program = build_program(self.recipe.actions, partial(self._bind, stack))
             self._stack = stack.pop_all()
         return self
@@ -78,6 +84,26 @@ class Engine:
         texts = {name: results[name] for name in recipe.texts if name in results}
         ms, serial = 1000 * (perf_counter() - start), texts.get(recipe.serial) or None
         return Inspection(part, verdict, reason, code, ms, measurements, warnings, results, texts=texts, serial=serial)
+
+    def warm_up(self, pixels: Array) -> None:
+        """Have each step import and compile what it needs, even after one, like `locate`, that refuses `pixels`."""
+
+        def lenient(call: Call) -> Callable[..., Any]:
+            function = self._bind(self._stack, call)
+
+            def run(*inputs: Any) -> Any:
+                with suppress(Exception, SystemExit):
+                    return function(*inputs)
+                if call.result.kind.item is not Image:
+                    return nothing_for(call.result, FOREGROUND)
+                scale = Scale(0.1, "mm/px") if call.result.scaled else None
+                return Image(pixels, Grid.of_frame(pixels.shape[1], pixels.shape[0], scale))
+
+            return run
+
+        with suppress(Exception):  # a stand-in may not suit the `each` that follows it
+            frames = self.recipe.place(dict.fromkeys(self._views, Frame(pixels)))
+            build_program(self.recipe.actions, lenient, check=False)(frames)
 
     def _judge(self, results: Results) -> tuple[Verdict, str, int, tuple[str, ...]]:
         if self.recipe.serial and not results[self.recipe.serial]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ._calibration import Calibration
 from ._errors import InspectionError
 from ._grid import Array
 
@@ -29,6 +30,8 @@ class Frame:
     """The recipe's name for the camera. The engine fills it in."""
     light: str = ""
     """The light that was on, for a frame of `strobe`. The engine fills it in."""
+    calibration: Calibration | None = None
+    """The station's for this camera. The engine fills it in, and `Image.of` applies it: `pixels` stay as taken."""
 
     def depth(self) -> int:
         """The bits in use. A file does not say, and many cameras save 12 bits in 16 without scaling them."""

@@ -65,6 +65,8 @@ class Grid:
     """The camera that the frame came from."""
     inside: Array | None = None
     """Which pixels are inspected, where that is not all of them."""
+    unseen: Array | None = None
+    """Which pixels were out of view for this part, and may be in view for the next. They are not `inside`."""
 
     @staticmethod
     def of_frame(width: int, height: int, scale: Scale | None = None, view: str = "") -> "Grid":
@@ -76,6 +78,15 @@ class Grid:
         """The whole grid."""
         return Box(0, 0, self.width, self.height)
 
+    @property
+    def frame(self) -> "Grid":
+        """The camera frame's coordinates, as a grid whose size means nothing."""
+        return self._derive(1, 1, np.linalg.inv(self.to_frame))
+
+    def in_frame(self, points: ArrayLike) -> Array:
+        """Where (x, y) `points` of this grid lie in the camera frame."""
+        return transform(points, self.to_frame)
+
     def crop(self, box: Box) -> "Grid":
         """The grid of a part of this one."""
         if min(box.x, box.y, box.width - 1, box.height - 1) < 0 or (
@@ -85,8 +96,18 @@ class Grid:
                 f"{box.width} x {box.height} px at x {box.x}, y {box.y} "
                 f"does not fit in the picture of {self.width} x {self.height} px"
             )
-        inside = None if self.inside is None else self.inside[box.slices]
-        return self._derive(box.width, box.height, _shift(box.x, box.y), inside)
+        inside, unseen = (None if each is None else each[box.slices] for each in (self.inside, self.unseen))
+        return self._derive(box.width, box.height, _shift(box.x, box.y), inside, unseen)
+
+    def move(self, width: int, height: int, to_self: Array) -> "Grid":
+        """The grid that follows a part: the 3 x 3 matrix `to_self` turns and shifts its pixels onto this one."""
+        grid = self._resample(width, height, to_self)
+        return grid if grid.inside is None else replace(grid, unseen=~grid.inside)
+
+    def check_in_view(self, what: str, pixels: Array | None = None) -> None:
+        """Raise if any pixel, or any that is true in `pixels`, was out of view. It must not pass unseen."""
+        if self.unseen is not None and (self.unseen if pixels is None else self.unseen & pixels).any():
+            raise InspectionError(f"with the part where it is, some of {what} is out of view")
 
     def resize(self, width: int, height: int) -> "Grid":
         """The same field of view in another number of pixels."""
@@ -106,13 +127,17 @@ class Grid:
         inside.flags.writeable = False
         return replace(self, inside=None if inside.all() else inside)
 
-    def _derive(self, width: int, height: int, to_self: Array, inside: Array | None = None) -> "Grid":
+    def _derive(
+        self, width: int, height: int, to_self: Array, inside: Array | None = None, unseen: Array | None = None
+    ) -> "Grid":
         to_mm = None if self.to_mm is None else self.to_mm @ to_self
-        return Grid(width, height, self.to_frame @ to_self, to_mm, self.view, inside)
+        return Grid(width, height, self.to_frame @ to_self, to_mm, self.view, inside, unseen)
 
     def _resample(self, width: int, height: int, to_self: Array) -> "Grid":
         grid = self._derive(width, height, to_self)
         seen = np.ones((self.height, self.width), bool) if self.inside is None else self.inside
+        if self.unseen is not None:
+            grid = replace(grid, unseen=self.project(self.unseen.view(np.uint8), grid).view(bool))
         return grid.keep(self.project(seen.view(np.uint8), grid))
 
     def _to(self, other: "Grid") -> Array:
@@ -135,7 +160,10 @@ class Grid:
     def project(self, pixels: Array, onto: "Grid", *, smooth: bool = False) -> Array:
         """Resample `pixels` of this grid onto another grid of the same frame."""
         flags, border = (cv2.INTER_LINEAR, cv2.BORDER_REPLICATE) if smooth else (cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
-        return cv2.warpPerspective(pixels, self._to(onto), (onto.width, onto.height), flags=flags, borderMode=border)
+        matrix, size = self._to(onto), (onto.width, onto.height)
+        if matrix[2].tolist() == [0, 0, 1]:
+            return cv2.warpAffine(pixels, matrix[:2], size, flags=flags, borderMode=border)
+        return cv2.warpPerspective(pixels, matrix, size, flags=flags, borderMode=border)
 
     def distance(self, start: ArrayLike, end: ArrayLike) -> Length:
         """The distance between two (x, y) points."""

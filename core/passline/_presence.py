@@ -21,12 +21,15 @@ from ._units import Quantity, Scale
 
 def passes_nothing(actions: Sequence[Action], rules: Sequence[Rule]) -> bool:
     """Whether the rules all hold when every picture is black, and every mask and set of regions is empty."""
+    if any(isinstance(action, Call) and action.step.presence for action in actions):
+        return False
+    silent = {call.result.name for call in calls(actions) if call.step.presence is False}
     asked = [value for call in calls(actions) for value in leaves(call.settings) if isinstance(value, LabelText)]
     results: dict[str, Any] = {}
     stand_in = partial(_stand_in, labels=tuple(dict.fromkeys(asked)) or FOREGROUND)
     build_program(actions, stand_in, check=False)(results)
     try:
-        return not any(rule.objection(results[rule.name]) for rule in rules)
+        return not any(rule.objection(results[rule.name]) for rule in rules if rule.name not in silent)
     except InspectionError:  # a limit in the wrong unit, which will make every part ERROR
         return False
 
@@ -40,12 +43,12 @@ def _stand_in(call: Call, labels: Sequence[str]) -> Callable[..., Any]:
         if runnable:
             with suppress(Exception, SystemExit):
                 return checker(call.result.kind)(call.step.function(*inputs, **call.settings))
-        return _nothing(call.result, labels)
+        return nothing_for(call.result, labels)
 
     return run
 
 
-def _nothing(wire: Wire, labels: Sequence[str]) -> Any:
+def nothing_for(wire: Wire, labels: Sequence[str]) -> Any:
     kind = wire.kind.item
     if wire.kind.series:
         return ()

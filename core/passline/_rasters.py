@@ -73,6 +73,8 @@ class Image(Raster):
     def of(frame: Frame, scale: Scale | None = None, bits: int | None = None) -> "Image":
         """A whole frame. Training and inspection both come this way, so a model sees the same pixels in both."""
         pixels = frame.eight_bit(bits)
+        if frame.calibration:
+            return Image(*frame.calibration.straighten(pixels, frame.view))
         return Image(pixels, Grid.of_frame(pixels.shape[1], pixels.shape[0], scale, frame.view))
 
     @property

@@ -7,15 +7,18 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from ._calibration import Calibration
 from ._errors import SetupError
 from ._frames import Frame
 from ._idle import note_idle_steps
-from ._plan import UNKNOWN, Action, Shot, frame_name
+from ._plan import UNKNOWN, Action, Call, Shot, frame_name
 from ._presence import passes_nothing
+from ._rasters import Image
 from ._registers import PUBLISHED_AT
 from ._rules import Rule, parse_rule
 from ._scope import Scope
 from ._settings import Problems, Settings
+from ._step import Kind
 from ._variants import read_variant
 from ._wiring import Wiring
 from ._yaml import Node
@@ -65,6 +68,8 @@ class Recipe:
     texts: tuple[str, ...]
     serial: str
     """Which of `texts` is the part's serial number. Empty for none."""
+    calibrations: Mapping[str, Calibration]
+    """By camera: those of the station that it was loaded for."""
 
     @property
     def views(self) -> tuple[str, ...]:
@@ -75,19 +80,47 @@ class Recipe:
         """A part's frames, by view, as the results that the steps start from."""
         results: dict[str, Any] = {}
         for shot in self.shots:
-            frame = frames[shot.view]
-            results[frame_name(shot.view)] = Frame(frame.pixels, None, frame.bits, *shot)
+            frame, calibration = frames[shot.view], self.calibrations.get(shot.camera)
+            results[frame_name(shot.view)] = Frame(frame.pixels, None, frame.bits, *shot, calibration)
         for name, shots in self.strobes.items():
             results[name] = tuple(results[frame_name(shot.view)] for shot in shots)
         return results
 
 
-def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
-    """Read and check a recipe without touching any hardware. Each of `changes` is `step.setting=value`."""
+def load_recipe(
+    path: Path | str, changes: Iterable[str] = (), calibrations: Mapping[str, Calibration] | None = None
+) -> Recipe:
+    """Read and check a recipe without touching any hardware.
+
+    Each of `changes` is `step.setting=value`. `calibrations` are those of the station that it is to run on.
+    """
     problems = Problems()
-    root = read_variant(Path(path), changes, problems)
+    return _load(Path(path), read_variant(Path(path), changes, problems), problems, calibrations or {})
+
+
+def load_start(path: Path, step: str, calibrations: Mapping[str, Calibration]) -> tuple[Recipe, str]:
+    """A recipe's steps before `step`, whose model or reference may not exist yet, and which picture that takes."""
+    problems = Problems()
+    root = read_variant(path, (), problems)
+    steps = root.child("steps")
+    written = [node.named_settings or ("", node) for node in steps.items]
+    places = [index for index, (name, _) in enumerate(written) if name == step]
+    if len(places) != 1:
+        raise SetupError(f"{path} needs just one `{step}` step, outside any `each`")
+    start = {"recipe": root.child("recipe"), "steps": Node(steps.items[: places[0]], steps.place)}
+    recipe = _load(path, Node(start | {"measure_only": Node(True, root.place)}, root.place), problems, calibrations)
+    pictures = [
+        each.result.name for each in recipe.actions if isinstance(each, Call) and each.result.kind == Kind(Image)
+    ]
+    chosen = written[places[0]][1].child("image").value
+    if not (pictures := [name for name in pictures if chosen in (None, name.partition("#")[0])]):
+        raise SetupError(f"{path}: no step gives the picture that `{step}` takes")
+    return recipe, pictures[-1]
+
+
+def _load(path: Path, root: Node, problems: Problems, calibrations: Mapping[str, Calibration]) -> Recipe:
     file = problems.read(RecipeFile, root, also=("extends", "set"))
-    wiring, scope = Wiring(problems), Scope()
+    wiring, scope = Wiring(problems, calibrations), Scope()
     actions = wiring.wire(root.child("steps"), scope)
     if not actions:
         problems.raise_any()  # with no steps, every rule would only repeat that
@@ -115,7 +148,7 @@ def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
         )
     problems.raise_any()
     return Recipe(
-        path=Path(path),
+        path=path,
         shots=tuple(wiring.frames),
         strobes=wiring.strobes,
         actions=actions,
@@ -128,6 +161,7 @@ def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
         plugins=tuple(wiring.plugins),
         texts=tuple(wire.name for _, wire in scope.wires if wire.kind.is_text),
         serial=serial,
+        calibrations=calibrations,
     )
 
 

@@ -1,5 +1,6 @@
 """Which earlier result a name, or an omitted port, stands for."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from ._errors import SetupError, closest, suggest
@@ -33,13 +34,13 @@ class Scope:
             return _LOST
         raise SetupError(f"no step gives a result called '{name}'. {suggest(name, names)}")
 
-    def newest(self, port: Port) -> Wire | None:
+    def newest(self, port: Port, but: Collection[Wire] = ()) -> Wire | None:
         """The newest result that fits, provided it derives from all the others that do. Inner results go first."""
         if any(wire.kind is UNKNOWN for _, wire in self.wires):
             return _LOST
-        candidates = [(name, wire) for name, wire in self.wires if port.accepts(wire.kind)]
+        candidates = [(name, wire) for name, wire in self.wires if port.accepts(wire.kind) and wire not in but]
         if not candidates:
-            return self.outer.newest(port) if self.outer else None
+            return self.outer.newest(port, but) if self.outer else None
         *older, (name, newest) = candidates
         rivals = [rival for rival, wire in older if wire not in newest.sources]
         if not rivals:

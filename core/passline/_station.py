@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ._acquisition import Source
+from ._calibration import Calibration
 from ._engine import Engine
 from ._errors import SetupError, suggest
 from ._plan import Shot
@@ -46,6 +47,8 @@ class Station:
     plugins: Sequence[str] = ()
     recipes: Mapping[int, Recipe] = field(default_factory=dict)
     workers: int = field(default_factory=default_workers)
+    calibrations: Mapping[str, Calibration] = field(default_factory=dict)
+    """By camera. That of the only camera also goes by the empty name."""
 
     def all_of(self, kind: type) -> dict[str, Any]:
         """The devices of one kind, by name."""
@@ -53,6 +56,8 @@ class Station:
 
     def engine_for(self, recipe: Recipe) -> Engine:
         """An engine on this station's runtime and precision. It is not open yet."""
+        if self.calibrations and recipe.calibrations != self.calibrations:
+            raise SetupError(f"{recipe.path} was not loaded with the station's `calibrations`")
         return Engine(recipe, runtime=self.runtime, precision=self.precision)
 
     def sources_for(self, recipe: Recipe) -> list[Source]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from ._calibration import Calibration
 from ._errors import SetupError, suggest
 from ._plugins import find, load_plugin
 from ._recipe import Recipe, load_recipe
@@ -28,6 +29,7 @@ class StationFile(Settings):
         default="auto", description="`auto` takes the fastest that reproduces a model's reference."
     )
     devices: dict[str, Any] = Field(default={}, description="Cameras, lights, PLCs and conveyors, by name.")
+    calibration: Path | list[Path] = Field(default=[], description="From `inspect calibrate`: a file for each camera.")
     link: LinkSettings | None = None
     recipes: dict[Annotated[int, Field(ge=1, le=MAX_ID)], Path] = Field(
         default={}, description="The recipes that a tracking PLC can pick by number. 0 is the command line's."
@@ -59,12 +61,13 @@ def load_station(path: Path | str) -> Station:
     _check_connections(devices, written, problems)
     _wire(devices, written, problems)
     _check_link(root, devices, problems)
-    recipes = _read_recipes(root.child("recipes"), problems) if file else {}
+    calibrations = _read_calibrations(root.child("calibration"), devices, problems) if file else {}
+    recipes = _read_recipes(root.child("recipes"), calibrations, problems) if file else {}
     problems.raise_any()
     assert file
     plugins = [name.partition(".")[0] for name in plugins]
     workers = file.workers or default_workers()
-    return Station(devices, file.runtime, file.precision, file.link, plugins, recipes, workers)
+    return Station(devices, file.runtime, file.precision, file.link, plugins, recipes, workers, calibrations)
 
 
 def _read_device(node: Node, problems: Problems) -> Device | None:
@@ -131,12 +134,28 @@ def _check_link(root: Node, devices: Mapping[str, Device], problems: Problems) -
         problems.add(root.child("recipes").start, "only a PLC in `mode: tracked` can pick among `recipes`")
 
 
-def _read_recipes(listed: Node, problems: Problems) -> dict[int, Recipe]:
+def _read_calibrations(listed: Node, devices: Mapping[str, Device], problems: Problems) -> dict[str, Calibration]:
+    """A station with no cameras serves `--images`, and takes any."""
+    cameras = [name for name, device in devices.items() if isinstance(device, Camera)]
+    found: dict[str, Calibration] = {}
+    for node in [listed] if isinstance(listed.value, str) else listed.items:
+        with problems.at(node.place):
+            name = (calibration := Calibration.read(node.plain().as_path())).camera
+            if cameras and name not in cameras:
+                raise SetupError(
+                    f"this calibration is for the camera '{name}', and the station has {', '.join(cameras)}"
+                )
+            if found.setdefault(name, calibration) is not calibration:
+                raise SetupError(f"the camera '{name}' has two calibrations")
+    return found | {"": calibration} if len(found) == 1 and len(cameras) <= 1 else found
+
+
+def _read_recipes(listed: Node, calibrations: Mapping[str, Calibration], problems: Problems) -> dict[int, Recipe]:
     recipes = {}
     for number, node in listed.entries.items():
         with problems.at(node.place):
             if not number.isdecimal() or int(number) in recipes:
                 raise SetupError("give each recipe a whole number of its own")
             path = node.plain().as_path()
-            recipes[int(number)] = load_recipe(path / "recipe.yaml" if path.is_dir() else path)
+            recipes[int(number)] = load_recipe(path / "recipe.yaml" if path.is_dir() else path, (), calibrations)
     return recipes

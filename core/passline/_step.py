@@ -22,16 +22,28 @@ MARK = "__passline_step__"
 @overload
 def step(function: F, /) -> F: ...
 @overload
-def step(*, labels: Sequence[str] | None = None, calibrates: bool = False) -> Callable[[F], F]: ...
-def step(function: Any = None, /, *, labels: Sequence[str] | None = None, calibrates: bool = False) -> Any:
+def step(
+    *, labels: Sequence[str] | None = None, calibrates: bool = False, presence: bool | None = None, chains: bool = True
+) -> Callable[[F], F]: ...
+def step(
+    function: Any = None,
+    /,
+    *,
+    labels: Sequence[str] | None = None,
+    calibrates: bool = False,
+    presence: bool | None = None,
+    chains: bool = True,
+) -> Any:
     """Make a function a step. Positional arguments are its ports, and keyword-only arguments its settings.
 
     `labels` are those of the mask or regions that it makes. `calibrates` says that its result is in millimetres
-    even when its inputs have no scale. Both let a recipe be checked at load.
+    even when its inputs have no scale. `presence` is True if it is ERROR without a part, and False if its result says
+    nothing of whether there is one. These let a recipe be checked at load. Without `chains`, an omitted port passes
+    over the step's own earlier results.
     """
 
     def mark(function: F) -> F:
-        setattr(function, MARK, (None if labels is None else tuple(labels), calibrates))
+        setattr(function, MARK, (None if labels is None else tuple(labels), calibrates, presence, chains))
         return function
 
     return mark if function is None else mark(function)
@@ -106,6 +118,8 @@ class Step:
     result: Kind
     labels: tuple[str, ...] | None
     calibrates: bool
+    presence: bool | None
+    chains: bool
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For a worker process. The class of the settings is made on the spot, so it cannot be pickled."""

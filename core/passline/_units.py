@@ -14,7 +14,7 @@ from ._errors import InspectionError
 NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
 ROUNDING = 1e-9
 """A relative difference below this is none: 80 px2 at 0.1 mm/px are exactly 0.8 mm2."""
-NEEDS_SCALE = "millimetres need a scale, such as `capture: {scale: 0.1 mm/px}`"
+NEEDS_SCALE = "millimetres need a scale, such as `capture: {scale: 0.1 mm/px}`, or a station with a calibration"
 _SPELLINGS = str.maketrans({"²": "2", "^": None, "\u00b5": "u", "\u03bc": "u", " ": None})
 
 

@@ -1,8 +1,8 @@
 """Connects a recipe's steps to each other, and checks all that can be known before the first part."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from pydantic import BaseModel
@@ -30,12 +30,14 @@ LIT_FRAMES = Kind(Frame, series=True)
 class Wiring:
     """Reads lists of steps into actions, and notes every problem on the way."""
 
-    def __init__(self, problems: Problems) -> None:
-        self.problems = problems
+    def __init__(self, problems: Problems, calibrated: Collection[str] = ()) -> None:
+        """`calibrated` names the cameras whose frames come with a scale."""
+        self.problems, self._calibrated = problems, calibrated
         self.frames: dict[Shot, Wire] = {}
         self.strobes: dict[str, tuple[Shot, ...]] = {}
         self.plugins: list[str] = []
         self._names: Counter[str] = Counter()
+        self._unchained: defaultdict[str, list[Wire]] = defaultdict(list)
 
     def wire(self, steps: Node, scope: Scope) -> list[Action]:
         actions: list[Action] = []
@@ -76,6 +78,8 @@ class Wiring:
         )
         given = [wire for wire in inputs if wire]
         result = self._add(scope, result_name, _result(step, given, settings))
+        if not step.chains:
+            self._unchained[name].append(result)
         if "as" not in node.entries and name != result_name:
             scope.aliases[name] = result
         if "#" in result.name and any(
@@ -84,6 +88,9 @@ class Wiring:
             self.problems.add(node.start, f"there is already a result called '{result_name}'. Rename one with `as:`")
         if settings is None:
             return []
+        takes_frames = any(wire.kind.item is Frame and wire.scaled for wire in given)
+        if takes_frames and any(isinstance(value, Scale) for _, value in settings):
+            self.problems.add(node.start, f"{name} has a scale, and the station a calibration. Leave out one of them")
         self._check_settings(name, settings, node, result.scaled, _labels(given) or _lights(given) or result.labels)
         return [Call(name, step, inputs, dict(settings), result, node.start)]
 
@@ -102,7 +109,7 @@ class Wiring:
         if port.accepts(LIT_FRAMES):
             return self._lit_frames(name, port, node, scope)
         try:
-            wire = scope.named(str(choice.value)) if choice else scope.newest(port)
+            wire = scope.named(str(choice.value)) if choice else scope.newest(port, self._unchained[name])
             if wire is None and not port.optional:
                 where = " Put it under an `each:`." if port.kinds == (Kind(Region),) else ""
                 raise SetupError(f"no earlier step gives the {port.wanted} that it needs.{where}")
@@ -114,7 +121,7 @@ class Wiring:
         return wire
 
     def _frame(self, shot: Shot) -> Wire:
-        return self.frames.setdefault(shot, Wire(frame_name(shot.view), FRAME))
+        return self.frames.setdefault(shot, Wire(frame_name(shot.view), FRAME, scaled=shot.camera in self._calibrated))
 
     def _lit_frames(self, name: str, port: Port, node: Node, scope: Scope) -> Wire:
         lights = tuple(str(light.value) for light in node.child(port.name).items)
@@ -126,7 +133,8 @@ class Wiring:
         camera = str(node.entries["camera"].value) if "camera" in node.entries else scope.view
         shots = tuple(Shot(camera, light) for light in lights)
         sources = frozenset(map(self._frame, shots))
-        wire = Wire(f"frames of {' and '.join(shot.view for shot in shots)}", LIT_FRAMES, sources, labels=lights)
+        name = f"frames of {' and '.join(shot.view for shot in shots)}"
+        wire = Wire(name, LIT_FRAMES, sources, camera in self._calibrated, lights)
         self.strobes[wire.name] = shots
         return wire
 

@@ -15,6 +15,7 @@ from ._engine import Engine
 from ._errors import InspectionError, SetupError
 from ._grid import Array
 from ._inspection import magnitude
+from ._marks import Figure
 from ._parcel import Parcel
 from ._processes import hurry
 from ._rasters import Mask
@@ -49,7 +50,7 @@ def photograph(link: Channel, sources: Mapping[int, Sequence[Source]], taken: Ma
 def analyse(link: Channel, engine: Engine, pictures: bool) -> None:
     os.nice(NICENESS)
     with engine:
-        engine.inspect(dict.fromkeys(engine.recipe.views, _trial_picture()))
+        engine.warm_up(_trial_picture())
         gc.freeze()
         link.send("ready", [brief(line) for line in engine.in_use])
         while True:
@@ -61,7 +62,8 @@ def _judge(link: Channel, engine: Engine, frames: Parcel, pictures: bool) -> Non
     inspection = engine.inspect(frames.open())
     values = [magnitude(inspection.measurements.get(name, math.nan)) for name in engine.recipe.publish]  # type: ignore[arg-type]
     link.send("judged", inspection.verdict.value, int(inspection.code), values)
-    found = {name: each for name, each in inspection.results.items() if pictures and isinstance(each, Mask | Regions)}
+    shown = inspection.results if pictures else {}
+    found = {name: each for name, each in shown.items() if isinstance(each, Mask | Regions | Figure)}
     link.send("evidence", parcels=[Parcel.of(replace(inspection, results=found))])
 
 

@@ -2,7 +2,10 @@
 
 import math
 
-from passline import Area, InspectionError, Label, Length, Mask, Ratio, Region, Regions, step
+from passline import Area, InspectionError, Label, Length, Mask, Ratio, Region, Regions, percent, step
+
+from .gauging.relations import all_misses
+from .gauging.shapes import Circle
 
 
 @step
@@ -32,16 +35,24 @@ def length(region: Region) -> Length:
 
 
 @step
-def diameter(region: Region) -> Length:
-    """The diameter of the circle that has the region's area."""
-    size = _whole(region).area
+def diameter(of: Region | Circle) -> Length:
+    """The diameter of a fitted circle, or of the circle that has a region's area."""
+    if isinstance(of, Circle):
+        return of.diameter
+    size = _whole(of).area
     return Length(_diameter_of(size.value), size.unit.removesuffix("2"), _diameter_of(size.to("px2")))
 
 
 @step
-def roundness(region: Region) -> Ratio:
-    """The smallest caliper width of a region, over the largest."""
-    return _whole(region).width.ratio_to(region.length)
+def roundness(of: Region | Circle) -> Ratio:
+    """The smallest caliper width of a region over the largest, or a circle's smallest radius over its largest.
+
+    A circle's outliers count here, and a gap in its edge is ERROR.
+    """
+    if isinstance(of, Circle):
+        radii = of.radius + all_misses(of)
+        return percent(100 * radii.min() / radii.max())
+    return _whole(of).width.ratio_to(of.length)
 
 
 def _diameter_of(circle_area: float) -> float:

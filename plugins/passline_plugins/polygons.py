@@ -7,10 +7,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from passline import Array, Length
+from passline import Array, Grid, InspectionError, Length, Positive
+
+Size = Annotated[Length, Positive]
+Place = tuple[Length, Length]
+"""[x, y] from the top left corner of a picture."""
 
 
-def _simple(points: list[tuple[Length, Length]]) -> list[tuple[Length, Length]]:
+def _simple(points: list[Place]) -> list[Place]:
     """Corners in reading order make a bow tie, which leaves half of what was meant uninspected."""
     if len({length.unit for point in points for length in point if length.value}) > 1:
         raise ValueError("give all the points in pixels, or none")
@@ -28,10 +32,17 @@ def _turn(start: complex, end: complex, point: complex) -> float:
     return ((end - start).conjugate() * (point - start)).imag
 
 
-Outline = Annotated[list[tuple[Length, Length]], Field(min_length=3, max_length=1000), AfterValidator(_simple)]
+Outline = Annotated[list[Place], Field(min_length=3, max_length=1000), AfterValidator(_simple)]
 
 
-@lru_cache(maxsize=8)  # it is the same for every part
+def inside_of(points: Outline, grid: Grid) -> Array:
+    corners = tuple((round(grid.pixels(x), 6), round(grid.pixels(y), 6)) for x, y in points)
+    if not all(0 <= x <= grid.width and 0 <= y <= grid.height for x, y in corners):
+        raise InspectionError(f"the polygon does not fit in the picture of {grid.width} x {grid.height} px")
+    return fill(corners, grid.width, grid.height)
+
+
+@lru_cache(maxsize=32)  # it is the same for every part
 def fill(corners: tuple[tuple[float, float], ...], width: int, height: int) -> Array:
     """The pixels whose centres lie inside. OpenCV's fillPoly would add a rim along two sides."""
     flips, centres = np.zeros((height, width + 1), bool), np.arange(height) + 0.5

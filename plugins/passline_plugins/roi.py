@@ -1,15 +1,11 @@
 """Regions of interest: steps that narrow down what is inspected."""
 
-from typing import Annotated
-
 import cv2
 import numpy as np
 
-from passline import Box, Image, InspectionError, Length, Positive, Region, px, step
+from passline import Box, Image, Length, Region, px, step
 
-from .polygons import Outline, fill
-
-Size = Annotated[Length, Positive]
+from .polygons import Outline, Size, inside_of
 
 
 @step
@@ -34,7 +30,10 @@ def crop(
     left, top = round(grid.pixels(x)), round(grid.pixels(y))
     columns = grid.width - left if width is None else round(grid.pixels(width))
     rows = grid.height - top if height is None else round(grid.pixels(height))
-    return image.crop(Box(left, top, columns, rows))
+    image = image.crop(Box(left, top, columns, rows))
+    if region is None:
+        image.grid.check_in_view("the rectangle")
+    return image
 
 
 @step
@@ -43,11 +42,8 @@ def polygon(image: Image, *, points: Outline, exclude: bool = False) -> Image:
 
     `points` are [x, y] from the top left corner, in order around it. It is ERROR if one lies beyond the picture.
     """
-    grid = image.grid
-    corners = tuple((round(grid.pixels(x), 6), round(grid.pixels(y), 6)) for x, y in points)
-    if not all(0 <= x <= grid.width and 0 <= y <= grid.height for x, y in corners):
-        raise InspectionError(f"the polygon does not fit in the picture of {grid.width} x {grid.height} px")
-    inside = fill(corners, grid.width, grid.height)
+    inside = inside_of(points, image.grid)
     if exclude:
         return image.keep(~inside)
+    image.grid.check_in_view("the polygon", inside)
     return image.keep(inside).crop(Box(*cv2.boundingRect(inside.view(np.uint8))))

@@ -8,6 +8,8 @@ import numpy as np
 
 from passline import Array, Frame, Image, Inspection, InspectionError, Mask, Recipe, Regions, Verdict
 
+from .marks import draw_marks
+
 VERDICT_COLOURS = {
     Verdict.PASS: (24, 128, 56),
     Verdict.FAIL: (200, 32, 32),
@@ -27,7 +29,9 @@ def draw_overlay(recipe: Recipe, inspection: Inspection) -> Array:
     found = [results[name] for name in recipe.findings if name in results]
     # After an ERROR, show as far as the steps got.
     found = found or [result for result in results.values() if isinstance(result, Mask | Regions)][-1:]
-    views = [_draw_view(frame, found) for frame in results.values() if isinstance(frame, Frame)]
+    views = [
+        draw_marks(_draw_view(frame, found), frame, results) for frame in results.values() if isinstance(frame, Frame)
+    ]
     width = max([LEAST_WIDTH, *(view.shape[1] for view in views)])
     padded = [np.pad(view, ((0, 0), (0, width - view.shape[1]), (0, 0))) for view in views]
     return np.vstack([*padded, _draw_banner(inspection, width)])

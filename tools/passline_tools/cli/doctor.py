@@ -38,7 +38,7 @@ def doctor(
     faults = 0
     try:
         station = load_station(station_path) if station_path else station
-        recipes = [load_recipe(recipe_file(recipe_path))] if recipe_path else []
+        recipes = [load_recipe(recipe_file(recipe_path), (), station.calibrations)] if recipe_path else []
     except SetupError as error:
         faults += sum(show(Finding("FAULT", "files", problem)) for problem in error.problems)
     faults += sum(map(show, examine(station, [*recipes, *station.recipes.values()])))

@@ -47,14 +47,15 @@ def station_beside(recipe_path: Path | None) -> Path | None:
 def load_both(recipe_path: Path, changes: Sequence[str] | None, station_path: Path | None) -> tuple[Recipe, Station]:
     """Load a recipe and a station, and report the problems of both together."""
     problems: list[str] = []
+    station = Station()
     try:
-        recipe = load_recipe(recipe_file(recipe_path), changes or ())
+        station = load_station(station_path) if station_path else station
     except SetupError as error:
         problems += error.problems
     try:
-        station = load_station(station_path) if station_path else Station()
+        recipe = load_recipe(recipe_file(recipe_path), changes or (), station.calibrations)
     except SetupError as error:
-        problems += error.problems
+        problems[:0] = error.problems
     if problems:
         raise SetupError(*problems)
     return recipe, station

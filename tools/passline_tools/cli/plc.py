@@ -29,7 +29,7 @@ def export(
 
     station_path = station_path or station_beside(recipe_path)
     station = load_station(station_path) if station_path else Station()
-    recipes = {0: load_recipe(recipe_file(recipe_path))} if recipe_path else {}
+    recipes = {0: load_recipe(recipe_file(recipe_path), (), station.calibrations)} if recipe_path else {}
     files = {out / name: content for name, content in plc_files(station, recipes | {**station.recipes}).items()}
     if changed := [file for file, content in files.items() if file.exists() and file.read_bytes() != content]:
         raise SetupError(*(f"{file} exists, and differs. Remove it, or choose another --out" for file in changed))

@@ -23,7 +23,7 @@ TICK = 0.01
 
 @dataclass
 class Rig:
-    """Only the runtime, precision, workers and plugins of `station` are used. None of its devices is touched."""
+    """Of `station`, only the runtime, precision, workers, plugins and calibrations are used, and no device."""
 
     line: SimLine
     recipe: Recipe
@@ -105,6 +105,11 @@ class Rig:
         fitted["link"]["deadline"] = f"{1000 * self.deadline:.0f} ms"
         kept = {"runtime": str(self.station.runtime), "precision": str(self.station.precision)}
         plugins = sorted(set(map(str, self.station.plugins)))
+        fitted["calibration"] = []
+        for camera in {shot.camera for shot in self.recipe.shots} & set(self.station.calibrations):
+            twin = self.station.calibrations[camera].model_dump(mode="json") | {"camera": camera or "camera"}
+            fitted["calibration"].append(str(copy := self._file.with_suffix(f".{twin['camera']}.yaml").resolve()))
+            YAML().dump(twin, copy)
         YAML().dump({"station": 1, **kept, "workers": self.station.workers, "plugins": plugins, **fitted}, self._file)
 
 

@@ -1,0 +1,63 @@
+"""Reading Data Matrix, QR and barcodes."""
+
+import math
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from passline import Array, Image, InspectionError, step
+
+Format = Literal["data_matrix", "qr", "code_128", "ean_upc", "aztec", "pdf417", "code_93", "code_39", "itf", "codabar"]
+ZXING_NAMES = {
+    "data_matrix": "DataMatrix",
+    "qr": "QRCode",
+    "code_128": "Code128",
+    "ean_upc": "EANUPC",
+    "aztec": "Aztec",
+    "pdf417": "PDF417",
+    "code_93": "Code93",
+    "code_39": "Code39",
+    "itf": "ITF",
+    "codabar": "Codabar",
+}
+CHECKED: tuple[Format, ...] = ("data_matrix", "qr", "code_128", "ean_upc", "aztec", "pdf417", "code_93")
+"""The others have no check character, so a damaged one can read as another text."""
+
+
+@step(presence=True)
+def read_code(image: Image, *, formats: Annotated[tuple[Format, ...], Field(min_length=1)] = CHECKED) -> str:
+    """The text of the one Data Matrix, QR code or barcode in the picture. None, or two that differ, are ERROR.
+
+    Code 39, ITF and Codabar are read only when `formats` names them.
+    """
+    import zxingcpp
+
+    wanted = zxingcpp.barcode_formats_from_str(",".join(ZXING_NAMES[name] for name in formats))
+    grey, inside = image.grey, image.grid.inside
+    if inside is not None:
+        grey = np.where(inside, grey, np.uint8(cv2.mean(grey, inside.view(np.uint8))[0]))
+    for attempt in _attempts(grey):
+        texts = sorted({code.text for code in zxingcpp.read_barcodes(attempt, wanted)} - {""})
+        if len(texts) > 1:
+            raise InspectionError(f"there are {len(texts)} different codes in the picture. `crop` to the one to read")
+        if texts:
+            return str(texts[0])
+    raise InspectionError("there is no readable code in the picture")
+
+
+def _attempts(grey: Array) -> Iterator[Array]:
+    """As it is; smoothed, which joins peened dots; enlarged, if it is small; and turned, for slanting bars."""
+    yield grey
+    yield cv2.GaussianBlur(grey, (0, 0), 1.5)
+    height, width = grey.shape
+    if grey.size <= 500_000:
+        yield cv2.resize(grey, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+    for degrees in (45, 22.5, 67.5):
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        size = round(width * cos + height * sin), round(width * sin + height * cos)
+        turn = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
+        turn[:, 2] += (size[0] - width) / 2, (size[1] - height) / 2
+        yield cv2.warpAffine(grey, turn, size, borderValue=cv2.mean(grey))

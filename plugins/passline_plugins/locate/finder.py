@@ -1,0 +1,163 @@
+"""Tries every pose in a small copy of a picture, and follows the best few down to a fraction of a pixel."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from passline import Array, InspectionError
+
+from .kernels import settle, sweep
+from .pattern import Pattern, Pose, pairs, pyramid, slopes
+from .symmetry import Dial
+
+SWEPT_POINTS = 64
+MOST_CANDIDATES = 10
+FAINT_LIKENESS = 0.3
+"""A pose at which less than this share of the edges is found is given up."""
+SIZE_TOLERANCE = 0.015
+"""An edge counts as found within this share of the part's radius, so that a part of the wrong size is still gauged."""
+
+
+class Match(NamedTuple):
+    pose: Pose
+    found: Array
+    """Whether each of the pattern's points met an edge."""
+    closeness: float
+    """Like the share that was found, but the less the further off they lie."""
+
+    @property
+    def score(self) -> float:
+        return float(self.found.mean())
+
+
+class Finder:
+    """Finds the part that a reference picture shows."""
+
+    def __init__(self, reference: Array) -> None:
+        self.size = reference.shape[1], reference.shape[0]
+        self._pattern = pattern = Pattern(reference)
+        self._top = len(pattern.levels) - 1
+        points, normals, least = pattern.levels[-1].thinned(SWEPT_POINTS)
+        self._span, self._faint = math.ceil(np.abs(points).max()), float(np.median(least))
+        self._angles = np.linspace(0, 2 * np.pi, 4 * self._span, endpoint=False)
+        turns = np.exp(1j * self._angles)[:, None]
+        self._offsets, self._normals = (
+            pairs(points * turns).round().astype(np.int32) + self._span,
+            pairs(normals * turns),
+        )
+        self._dial: Dial | None = None
+        self._dial = self._dial_if_symmetric()
+        self._matches(pattern.pictures, None)  # compiles the kernels, before the first part
+
+    def find(self, grey: Array, inside: Array | None, least: float) -> Array:
+        """The 3 x 3 matrix from the reference's pixels to those of `grey`."""
+        if min(grey.shape) < 2 << self._top:
+            raise InspectionError("the picture is smaller than the part")
+        matches = self._matches(pyramid(grey, self._top + 1), inside)
+        points, hull = self._pattern.levels[0].points, self._pattern.hull
+        parts: list[Match] = []
+        for match in matches:
+            seen = _seen(match.pose.of(points), grey, inside)
+            if seen.mean() >= FAINT_LIKENESS and match.found[seen].mean() >= least and self._is_new(match, parts):
+                parts.append(match)
+        whole = [part for part in parts if _seen(part.pose.of(hull), grey, inside).all()]
+        if len(whole) > 1 or sum(part.score >= least for part in parts) > 1:
+            raise InspectionError(f"there are {len(parts)} parts in the picture, and there must be one")
+        if parts and not (whole and whole[0].score >= least):
+            raise InspectionError("the part is cut off by the edge of the picture")
+        if not parts:
+            likeness = f": the best match is {matches[0].score:.0%}, and needs {least:.0%}" if matches else ""
+            raise InspectionError(f"there is no part like the reference{likeness}")
+        turn, origin = np.exp(1j * whole[0].pose.angle), whole[0].pose.of(-self._pattern.middle)
+        return np.array([(turn.real, -turn.imag, origin.real), (turn.imag, turn.real, origin.imag), (0, 0, 1)])
+
+    def _matches(self, pictures: list[Array], inside: Array | None) -> list[Match]:
+        """The best first."""
+        followed = (self._follow(pictures, pose) for pose in self._candidates(pictures[self._top], inside))
+        return sorted(filter(None, followed), key=lambda match: -match.closeness)
+
+    def _candidates(self, picture: Array, inside: Array | None) -> list[Pose]:
+        scores, turns = self._sweep(picture, inside, slice(None))
+        rows, columns = np.nonzero(
+            (scores == cv2.dilate(scores, np.ones((3, 3)))) & (scores > max(0.2, scores.max() / 2))
+        )
+        best = np.argsort(-scores[rows, columns], kind="stable")[:MOST_CANDIDATES]
+        return [
+            Pose(complex(x, y) * 2**self._top, self._angles[turns[y, x]])
+            for x, y in zip(columns[best], rows[best], strict=True)
+        ]
+
+    def _sweep(self, picture: Array, inside: Array | None, turns: slice) -> tuple[Array, Array]:
+        across, down = slopes(picture)
+        strength = cv2.magnitude(across, down)
+        if inside is not None:
+            across, down = (each * inside[:: 2**self._top, :: 2**self._top] for each in (across, down))
+        # Directions count, and not contrast, which varies with the light. Only faint edges count for less.
+        across, down = (np.pad(each / np.hypot(strength, self._faint), self._span) for each in (across, down))
+        window = (2 * self._span + 1,) * 2
+        edge_pixels = cv2.boxFilter(
+            (strength > self._faint).view(np.uint8), cv2.CV_32F, window, normalize=False, borderType=cv2.BORDER_CONSTANT
+        )
+        return sweep(
+            across, down, self._offsets[turns], self._normals[turns], edge_pixels >= self._offsets.shape[1] / 2
+        )
+
+    def _follow(self, pictures: list[Array], pose: Pose) -> Match | None:
+        for level in range(self._top, 0, -1):
+            if (match := self._settle(pictures, pose, level)).score < FAINT_LIKENESS:
+                return None
+            pose = match.pose
+            if self._dial and level == self._dial.level:
+                break
+        if self._dial:
+            poses = self._dial.likely(
+                pictures[self._dial.level], pose if self._top else self._descend(pictures, pose, 0).pose
+            )
+            return max(
+                (self._descend(pictures, each, self._dial.level) for each in poses), key=lambda each: each.closeness
+            )
+        return self._settle(pictures, pose, 0)
+
+    def _descend(self, pictures: list[Array], pose: Pose, start: int) -> Match:
+        for level in range(start, -1, -1):
+            pose = (match := self._settle(pictures, pose, level)).pose
+        return match
+
+    def _settle(self, pictures: list[Array], pose: Pose, level: int) -> Match:
+        reach = 2 if level else max(2, round(SIZE_TOLERANCE * self._pattern.radius))
+        centre, angle, shifts = settle(
+            pictures[level], *self._pattern.levels[level], pose.centre / 2**level, float(pose.angle), reach, 6
+        )
+        found = np.abs(shifts) <= reach
+        return Match(Pose(centre * 2**level, angle), found, float(np.mean(found * (1 - 0.5 * (shifts / reach) ** 2))))
+
+    def _is_new(self, match: Match, parts: list[Match]) -> bool:
+        """A bar also matches when slid along itself. Another part has many edges where the known ones have none."""
+        fresh = match.pose.of(self._pattern.levels[0].points[match.found])
+        for part in parts:
+            known = part.pose.of(self._pattern.levels[0].points[part.found])
+            cell = max(4, 2 * SIZE_TOLERANCE * self._pattern.radius)
+            around = (known[:, None] / cell + np.add.outer([-1, 0, 1], [-1j, 0, 1j]).ravel()).round()
+            fresh = fresh[~np.isin((fresh / cell).round(), around)]
+        return len(fresh) > 0.4 * match.found.sum()
+
+    def _dial_if_symmetric(self) -> Dial:
+        """The pivot is the point about which the reference, when turned, is most like itself."""
+        pattern, eighth = self._pattern, len(self._angles) // 8
+        scores, turns = self._sweep(pattern.pictures[self._top], None, slice(eighth, 1 - eighth))
+        x, y = cv2.minMaxLoc(scores)[3]
+        guess = Pose(complex(x, y) * 2**self._top, self._angles[eighth + turns[y, x]])
+        twin = self._descend(pattern.pictures, guess, self._top).pose
+        pivot = (twin.centre - pattern.pose.centre) / (1 - np.exp(1j * twin.angle) + 1e-9)
+        return Dial(pattern, pivot if abs(pivot) < pattern.radius else 0)
+
+
+def _seen(places: Array, grey: Array, inside: Array | None) -> Array:
+    """An edge needs a pixel beyond it to be told from the border of the picture."""
+    x, y = pairs(places).round().astype(int).T
+    seen: Array = (x >= 1) & (y >= 1) & (x < grey.shape[1] - 1) & (y < grey.shape[0] - 1)
+    if inside is not None:
+        seen[seen] = inside[y[seen], x[seen]]
+    return seen

@@ -1,0 +1,1 @@
+"""From photographs of a printed board to a camera's calibration."""
