@@ -26,6 +26,12 @@ class Profiles(NamedTuple):
 
     levels: Array
     slopes: Array
+    smoothing: float
+
+    @staticmethod
+    def of(levels: Array, smoothing: float) -> "Profiles":
+        smooth = cv2.GaussianBlur(levels, (2 * round(4 * smoothing / STEP) + 1, 1), smoothing / STEP, borderType=cv2.BORDER_REPLICATE)
+        return Profiles(levels, np.gradient(smooth, axis=1), smoothing)
 
     @staticmethod
     def along(image: Image, starts: Array, directions: Array, length: float, together: int) -> "Profiles":
@@ -40,9 +46,7 @@ class Profiles(NamedTuple):
         near = image.crop(Box(*corner.tolist(), *(far - corner).tolist())).grey.astype(np.float32)
         x, y = np.moveaxis((places - corner).astype(np.float32), -1, 0)
         samples = cv2.remap(near, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        levels = samples.reshape(-1, together, len(distances)).mean(1)
-        smooth = cv2.GaussianBlur(levels, (17, 1), SMOOTHING / STEP, borderType=cv2.BORDER_REPLICATE)
-        return Profiles(levels, np.gradient(smooth, axis=1))
+        return Profiles.of(samples.reshape(-1, together, len(distances)).mean(1), SMOOTHING)
 
     def edges(self, sign: int, min_contrast: float) -> Array:
         """The slope at each sample that is the steepest of an edge, and 0 elsewhere. `sign` is 0 for any edge."""
@@ -65,7 +69,7 @@ class Profiles(NamedTuple):
         before, here, after = (self.slopes[rows, samples + OVERRUN + shift].mean() for shift in (-3, 0, 3))
         if not 0 < before * after < here**2:
             return 0.0
-        return max(0.0, (3 * STEP) ** 2 / math.log(here**2 / (before * after)) - SMOOTHING**2 - STEP**2 / 3)
+        return max(0.0, (3 * STEP) ** 2 / math.log(here**2 / (before * after)) - self.smoothing**2 - STEP**2 / 3)
 
 
 def _check_in_view(image: Image, places: Array) -> None:

@@ -17,6 +17,7 @@ Contrast = Annotated[int, Field(ge=1, le=255)]
 PATHS = 3
 """A caliper of a line or a circle is the mean of so many paths, which lie about a pixel apart."""
 FEWEST, MOST = 12, 2000
+WIDEST_SMOOTHING = 2.5
 LEAST_SUPPORT = 0.6
 """The share of the calipers whose edges must lie on the fitted shape."""
 
@@ -127,7 +128,18 @@ def _crossings(image: Image, start: Place, end: Place, width: Length, sign: int,
 
 
 def _strongest(profiles: Profiles, polarity: Polarity, min_contrast: int) -> tuple[Array, Array, float]:
-    """How far along each caliper its edge is, whether it has one, and their blur. All have the same polarity."""
+    """How far along each caliper its edge is, whether it has one, and their blur.
+
+    Noise moves a soft edge least when the smoothing is as wide as its blur, so that takes a second pass.
+    """
+    first = _, _, blur = _pick(profiles, polarity, min_contrast)
+    if blur <= profiles.smoothing**2:
+        return first
+    return _pick(Profiles.of(profiles.levels, min(math.sqrt(blur), WIDEST_SMOOTHING)), polarity, min_contrast)
+
+
+def _pick(profiles: Profiles, polarity: Polarity, min_contrast: int) -> tuple[Array, Array, float]:
+    """All the edges have the same polarity, so that the two sides of a thin wall are not mixed."""
     choices = [profiles.edges(sign, min_contrast) for sign in ([SIGNS[polarity]] if SIGNS[polarity] else [1, -1])]
     slopes = max(choices, key=lambda each: float(each.max(1).sum()))
     found = slopes.any(1)

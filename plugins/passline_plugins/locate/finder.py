@@ -8,14 +8,17 @@ import numpy as np
 
 from passline import Array, InspectionError
 
-from .kernels import settle, sweep
+from .kernels import OUT_OF_VIEW, settle, sweep
 from .pattern import Pattern, Pose, pairs, pyramid, slopes
 from .symmetry import Dial
 
 SWEPT_POINTS = 64
 MOST_CANDIDATES = 10
+ROUNDS = 6
 FAINT_LIKENESS = 0.3
 """A pose at which less than this share of the edges is found is given up."""
+RIVAL = 0.6
+"""So is one that has less than this share of what the best has."""
 SIZE_TOLERANCE = 0.015
 """An edge counts as found within this share of the part's radius, so that a part of the wrong size is still gauged."""
 
@@ -47,8 +50,7 @@ class Finder:
             pairs(points * turns).round().astype(np.int32) + self._span,
             pairs(normals * turns),
         )
-        self._dial: Dial | None = None
-        self._dial = self._dial_if_symmetric()
+        self._dial = Dial(pattern, self._pivot())
         self._matches(pattern.pictures, None)  # compiles the kernels, before the first part
 
     def find(self, grey: Array, inside: Array | None, least: float) -> Array:
@@ -75,8 +77,41 @@ class Finder:
 
     def _matches(self, pictures: list[Array], inside: Array | None) -> list[Match]:
         """The best first."""
-        followed = (self._follow(pictures, pose) for pose in self._candidates(pictures[self._top], inside))
-        return sorted(filter(None, followed), key=lambda match: -match.closeness)
+        level, pivot, rough = self._dial.level, self._dial.pivot, list[Pose]()
+        candidates = self._candidates(pictures[self._top], inside)
+        matches = _best_first([self._descend(pictures, each, self._top, min(level + 1, self._top)) for each in candidates])
+        least = max([FAINT_LIKENESS, *(RIVAL * match.score for match in matches)])
+        for match in matches:
+            if match.score >= least and all(abs(each.of(pivot) - match.pose.of(pivot)) > 2 << level for each in rough):
+                rough.append(match.pose)
+        turned = [self._turns(pictures, pose) for pose in rough]
+        least = max((turns[0].score for turns in turned), default=0) * RIVAL
+        matches = [
+            _best_first([self._descend(pictures, each.pose, max(level - 1, 0), 0) for each in turns])[0]
+            for turns in turned
+            if turns[0].score >= least
+        ]
+        return _best_first(matches)
+
+    def _turns(self, pictures: list[Array], pose: Pose) -> list[Match]:
+        """The turns of a pose that are worth a closer look.
+
+        The dial needs the centre, and under a shadow that is only right near the right turn. So it may take rounds.
+        """
+        level, pivot = self._dial.level, self._dial.pivot
+        for round_ in range(3):
+            poses = [*self._dial.likely(pictures[level], pose), pose]
+            matches = _best_first([self._descend(pictures, each, level, level) for each in poses])
+            moved, pose = abs(matches[0].pose.of(pivot) - pose.of(pivot)) / 2**level, matches[0].pose
+            if matches[0].score < FAINT_LIKENESS or (moved < 0.25 and (round_ or matches[0].closeness > 0.85)):
+                break
+            if not round_ and matches[0].closeness <= 0.85:
+                around = (pose.turned(angle, pivot) for angle in np.linspace(0, 2 * np.pi, 24, endpoint=False))
+                pose = _best_first(
+                    [self._descend(pictures, each, min(level + 1, self._top), level) for each in around]
+                )[0].pose
+        turns = {round(math.degrees(each.pose.angle) % 360): each for each in reversed(matches)}
+        return _best_first([each for each in turns.values() if each.closeness >= 0.85 * matches[0].closeness])
 
     def _candidates(self, picture: Array, inside: Array | None) -> list[Pose]:
         scores, turns = self._sweep(picture, inside, slice(None))
@@ -104,34 +139,18 @@ class Finder:
             across, down, self._offsets[turns], self._normals[turns], edge_pixels >= self._offsets.shape[1] / 2
         )
 
-    def _follow(self, pictures: list[Array], pose: Pose) -> Match | None:
-        for level in range(self._top, 0, -1):
-            if (match := self._settle(pictures, pose, level)).score < FAINT_LIKENESS:
-                return None
-            pose = match.pose
-            if self._dial and level == self._dial.level:
-                break
-        if self._dial:
-            poses = self._dial.likely(
-                pictures[self._dial.level], pose if self._top else self._descend(pictures, pose, 0).pose
+    def _descend(self, pictures: list[Array], pose: Pose, first: int, last: int) -> Match:
+        """Settle a pose at each of those levels in turn."""
+        for level in range(first, last - 1, -1):
+            reach = 2 if level else max(2, round(SIZE_TOLERANCE * self._pattern.radius))
+            edges, step = self._pattern.levels[level], 2**level
+            centre, angle, shifts = settle(
+                pictures[level], *edges, pose.centre / step, float(pose.angle), reach, ROUNDS
             )
-            return max(
-                (self._descend(pictures, each, self._dial.level) for each in poses), key=lambda each: each.closeness
-            )
-        return self._settle(pictures, pose, 0)
-
-    def _descend(self, pictures: list[Array], pose: Pose, start: int) -> Match:
-        for level in range(start, -1, -1):
-            pose = (match := self._settle(pictures, pose, level)).pose
-        return match
-
-    def _settle(self, pictures: list[Array], pose: Pose, level: int) -> Match:
-        reach = 2 if level else max(2, round(SIZE_TOLERANCE * self._pattern.radius))
-        centre, angle, shifts = settle(
-            pictures[level], *self._pattern.levels[level], pose.centre / 2**level, float(pose.angle), reach, 6
-        )
+            pose = Pose(centre * step, angle)
         found = np.abs(shifts) <= reach
-        return Match(Pose(centre * 2**level, angle), found, float(np.mean(found * (1 - 0.5 * (shifts / reach) ** 2))))
+        # If what is out of view counted as missing, a cut-off part would be taken for a whole one at another turn.
+        return Match(pose, found, float(np.mean(found / (1 + shifts**2) + 0.75 * (shifts == OUT_OF_VIEW))))
 
     def _is_new(self, match: Match, parts: list[Match]) -> bool:
         """A bar also matches when slid along itself. Another part has many edges where the known ones have none."""
@@ -143,15 +162,23 @@ class Finder:
             fresh = fresh[~np.isin((fresh / cell).round(), around)]
         return len(fresh) > 0.4 * match.found.sum()
 
-    def _dial_if_symmetric(self) -> Dial:
-        """The pivot is the point about which the reference, when turned, is most like itself."""
-        pattern, eighth = self._pattern, len(self._angles) // 8
-        scores, turns = self._sweep(pattern.pictures[self._top], None, slice(eighth, 1 - eighth))
-        x, y = cv2.minMaxLoc(scores)[3]
-        guess = Pose(complex(x, y) * 2**self._top, self._angles[eighth + turns[y, x]])
-        twin = self._descend(pattern.pictures, guess, self._top).pose
-        pivot = (twin.centre - pattern.pose.centre) / (1 - np.exp(1j * twin.angle) + 1e-9)
-        return Dial(pattern, pivot if abs(pivot) < pattern.radius else 0)
+    def _pivot(self) -> complex:
+        """The point about which the reference, when turned, is most like itself."""
+        pattern, count, twins = self._pattern, len(self._angles), []
+        for turn in range(count // 8, count // 2 + 1):
+            x, y = cv2.minMaxLoc(self._sweep(pattern.pictures[self._top], None, slice(turn, turn + 1))[0])[3]
+            twins.append(
+                self._descend(pattern.pictures, Pose(complex(x, y) * 2**self._top, self._angles[turn]), self._top, 0)
+            )
+        for (centre, angle), _, _ in _best_first(twins):
+            swing = 1 - complex(np.exp(1j * angle))
+            if abs(swing) > 0.5 and abs(pivot := (centre - pattern.pose.centre) / swing) < pattern.radius:
+                return pivot
+        return 0
+
+
+def _best_first(matches: list[Match]) -> list[Match]:
+    return sorted(matches, key=lambda match: -match.closeness)
 
 
 def _seen(places: Array, grey: Array, inside: Array | None) -> Array:

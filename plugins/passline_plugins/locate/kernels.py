@@ -8,6 +8,7 @@ from passline import Array
 
 from ..compiled import compiled
 
+OUT_OF_VIEW = 1e6
 SAME_DIRECTION = 0.85
 """The cosine of the most by which an edge may be turned from the one that is expected."""
 
@@ -53,12 +54,13 @@ def _at(pixels: Array, place: complex) -> float:
 def feel(pixels: Array, places: Array, normals: Array, least: Array, reach: int) -> Array:
     """How far along each normal the nearest like edge lies, with a slope of `least` or more. Beyond `reach` if none.
 
-    Places and normals are complex numbers, x + iy.
+    Places and normals are complex numbers, x + iy. A place beyond the picture gets `OUT_OF_VIEW`.
     """
     shifts, profile = np.full(len(places), reach + 1.0), np.empty(2 * reach + 5)
     for point in range(len(places)):
         place, normal = places[point], normals[point]
         if not (0 <= place.real <= pixels.shape[1] - 1 and 0 <= place.imag <= pixels.shape[0] - 1):
+            shifts[point] = OUT_OF_VIEW
             continue
         for index in range(len(profile)):
             profile[index] = _at(pixels, place + (index - reach - 2) * normal)

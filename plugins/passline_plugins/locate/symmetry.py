@@ -17,7 +17,7 @@ class Dial:
 
     def __init__(self, pattern: Pattern, pivot: complex) -> None:
         radius = np.abs(pattern.hull - pivot).max()
-        self._pivot = pivot
+        self.pivot = pivot
         self.level = min(max(0, int(np.ceil(np.log2(radius / LARGEST_RADIUS)))), len(pattern.levels) - 1)
         step = 2**self.level
         radii = np.arange(1, radius / step + 3)[:, None]
@@ -40,7 +40,7 @@ class Dial:
         peaks = np.flatnonzero((likeness >= np.roll(likeness, 1)) & (likeness >= np.roll(likeness, -1)))
         peaks = peaks[np.argsort(-likeness[peaks])[:MOST_TURNS]]
         good = peaks[likeness[peaks] >= 0.7 * likeness.max()]
-        return [pose.turned(2 * np.pi * peak / len(likeness), self._pivot) for peak in good]
+        return [pose.turned(2 * np.pi * peak / len(likeness), self.pivot) for peak in good]
 
     def _rings(self, picture: Array, pose: Pose) -> Array:
         """Only the detail, since shading does not turn with the part."""

@@ -9,6 +9,9 @@ import numpy as np
 from passline import Array, SetupError
 
 FEWEST_CORNERS = 12
+SEARCH_SIDES = 1000, 2500
+SEARCH = cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_NORMALIZE_IMAGE | cv2.CALIB_CB_FAST_CHECK
+UNTIL_STILL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3)
 
 
 class Sighting(NamedTuple):
@@ -34,10 +37,18 @@ class Chessboard:
     square: float
 
     def find(self, grey: Array) -> Sighting | None:
-        flags = cv2.CALIB_CB_EXHAUSTIVE | cv2.CALIB_CB_ACCURACY * (grey.size < 2_000_000)
-        found, pixels = cv2.findChessboardCornersSB(grey, self.corners, flags=flags)
-        if not found:
+        # The search is slow and unsure in a large picture, but a small board may need all its pixels.
+        for shrink in dict.fromkeys(max(1, round(max(grey.shape) / side)) for side in SEARCH_SIDES):
+            small = cv2.resize(grey, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
+            found, rough = cv2.findChessboardCorners(small, self.corners, flags=SEARCH)
+            if found:
+                break
+        else:
             return None
+        rough = (rough.reshape(-1, 1, 2) + 0.5) * shrink - 0.5
+        apart = np.sort(np.linalg.norm(rough - rough[:, 0], axis=2))[:, 1].min()
+        reach, smooth = max(2, int(apart / 3)), cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1)
+        pixels = cv2.cornerSubPix(smooth, rough, (reach, reach), (-1, -1), UNTIL_STILL)
         board = np.mgrid[: self.corners[0], : self.corners[1], :1].T.reshape(-1, 3) * self.square
         return Sighting(board.astype(np.float32), pixels.reshape(-1, 2))
 

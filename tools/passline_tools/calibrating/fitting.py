@@ -54,7 +54,8 @@ def fit_lens(sightings: Mapping[str, Sighting], size: tuple[int, int], say: Call
         say(f"{worst} is left out: it is {fit.misses[worst]:.1f} px off, so the board was bent or moving")
         del views[worst]
     if fit.tilt < LEAST_TILT or not fit.doubt <= LARGEST_DOUBT:
-        raise SetupError(f"the views are too similar to fix the focal length. {TILT_IT}")
+        cause = f"their tilts differ by {fit.tilt:.0f}°, which leaves the focal length {fit.doubt:.1%} in doubt"
+        raise SetupError(f"the views are too similar: {cause}. {TILT_IT}")
     # The last terms fit the board a little better, but can go wild in corners that it never reached.
     for flags in SIMPLER_AND_SIMPLER:
         fit = _fit(views, size, flags) if flags else fit
