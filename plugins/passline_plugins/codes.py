@@ -1,5 +1,6 @@
 """Reading Data Matrix, QR and barcodes."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -49,9 +50,11 @@ def read_code(image: Image, *, formats: Annotated[tuple[Format, ...], Field(min_
 
 
 def _attempts(grey: Array) -> Iterator[Array]:
-    """As it is; smoothed, which joins peened dots; enlarged, if it is small; and turned, for slanting bars."""
+    """As it is; smoothed; with dark or bright dots joined; enlarged, if it is small; and turned, for slanting bars."""
     yield grey
     yield cv2.GaussianBlur(grey, (0, 0), 1.5)
+    for side, join in itertools.product((3, 5), (cv2.erode, cv2.dilate)):
+        yield join(grey, np.ones((side, side), np.uint8))
     height, width = grey.shape
     if grey.size <= 500_000:
         yield cv2.resize(grey, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)

@@ -14,7 +14,7 @@ FINE, COARSE = 0.8, 3.0
 SHARPEST = math.sqrt((COARSE**2 + 0.5) / (FINE**2 + 0.5))
 """Their ratio at a perfect edge, which a pixel's area and the taking of a slope blur by half a square pixel."""
 LEAST_SLOPE = 0.7
-"""Grey levels a pixel, which is a step of five. Below it there is only noise to be sharp."""
+"""Grey levels a pixel, which is a step of five."""
 
 
 @step(presence=False)
@@ -23,13 +23,15 @@ def focus(image: Image) -> Ratio:
 
     It hardly changes with the light or with noise.
     """
-    fine = cv2.GaussianBlur(image.grey.astype(np.float32), (0, 0), FINE)
+    grey = image.grey.astype(np.float32)
+    fine = cv2.GaussianBlur(grey, (0, 0), FINE)
     coarse = cv2.GaussianBlur(fine, (0, 0), math.sqrt(COARSE**2 - FINE**2))
     across, down = (cv2.Sobel(coarse, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0))
     strength = cv2.magnitude(across, down)[1:-1, 1:-1]
     if image.grid.inside is not None:
         strength *= image.grid.inside[1:-1, 1:-1]
-    if strength.max(initial=0) < LEAST_SLOPE:
+    grain = cv2.norm(grey, fine, cv2.NORM_L1) / grey.size
+    if strength.max(initial=0) < max(LEAST_SLOPE, 0.35 * grain):  # noise alone gives slopes of up to half of that
         return percent(0)
     # The fine slope is taken along the coarse one, so its noise cancels. Only an edge's very crest is used.
     rows, columns = np.divmod(np.flatnonzero(strength >= strength.max() / 2), strength.shape[1])

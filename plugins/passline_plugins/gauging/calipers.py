@@ -30,7 +30,9 @@ class Profiles(NamedTuple):
 
     @staticmethod
     def of(levels: Array, smoothing: float) -> "Profiles":
-        smooth = cv2.GaussianBlur(levels, (2 * round(4 * smoothing / STEP) + 1, 1), smoothing / STEP, borderType=cv2.BORDER_REPLICATE)
+        smooth = cv2.GaussianBlur(
+            levels, (2 * round(4 * smoothing / STEP) + 1, 1), smoothing / STEP, borderType=cv2.BORDER_REPLICATE
+        )
         return Profiles(levels, np.gradient(smooth, axis=1), smoothing)
 
     @staticmethod

@@ -79,7 +79,9 @@ class Finder:
         """The best first."""
         level, pivot, rough = self._dial.level, self._dial.pivot, list[Pose]()
         candidates = self._candidates(pictures[self._top], inside)
-        matches = _best_first([self._descend(pictures, each, self._top, min(level + 1, self._top)) for each in candidates])
+        matches = _best_first(
+            [self._descend(pictures, each, self._top, min(level + 1, self._top)) for each in candidates]
+        )
         least = max([FAINT_LIKENESS, *(RIVAL * match.score for match in matches)])
         for match in matches:
             if match.score >= least and all(abs(each.of(pivot) - match.pose.of(pivot)) > 2 << level for each in rough):
