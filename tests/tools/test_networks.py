@@ -27,6 +27,7 @@ ENOUGH = {
     "cascaded-unet": (4, 120),
     "baru-net": (8, 200),
     "joint": (4, 200),
+    "lone": (4, 200),
     "yolo": (8, 200),
 }
 

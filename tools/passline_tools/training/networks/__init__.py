@@ -4,7 +4,7 @@ from .baru import BaruNet
 from .base import Network
 from .cascaded import CascadedUNet
 from .default import DefaultNetwork
-from .joint import JointNetwork
+from .joint import JointNetwork, LoneNetwork
 from .unet import UNet
 from .yolo import Yolo
 
@@ -14,6 +14,7 @@ NETWORKS: dict[str, type[Network]] = {
     "cascaded-unet": CascadedUNet,
     "baru-net": BaruNet,
     "joint": JointNetwork,
+    "lone": LoneNetwork,
     "yolo": Yolo,
 }
 

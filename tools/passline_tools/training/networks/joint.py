@@ -59,16 +59,18 @@ class JointNetwork(Network):
         widths = [width * 2**level for level in range(5)]
         self.encoder = nn.ModuleList(AsymmetricUnit(*pair, stride=2) for pair in pairwise([3, *widths]))
         mirrored, outputs = [*widths[-2::-1], 3], [*widths[-2::-1], width]
-        inputs = [widths[-1], *(2 * each for each in outputs[:-1])]
-        self.segmentation, self.decomposition = (
-            nn.ModuleList(
+        decoders = 2 if self.reflectance else 1
+        inputs = [widths[-1], *(decoders * each for each in outputs[:-1])]
+
+        def decoder() -> nn.ModuleList:
+            return nn.ModuleList(
                 AsymmetricUnit(below + beside, output)
                 for below, beside, output in zip(inputs, mirrored, outputs, strict=True)
             )
-            for _ in range(2)
-        )
-        self.head = nn.Conv2d(width, classes, 1)
-        self.colours = nn.Conv2d(width, 3, 1)
+
+        self.segmentation, self.head = decoder(), nn.Conv2d(width, classes, 1)
+        if self.reflectance:
+            self.decomposition, self.colours = decoder(), nn.Conv2d(width, 3, 1)
 
     def forward(self, pixels: Tensor) -> Tensor:
         """The logits, and then the reflectance as red, green and blue from 0 to 1."""
@@ -76,20 +78,25 @@ class JointNetwork(Network):
         for layer in self.encoder:
             levels.append(layer(levels[-1]))
         features = [levels.pop()]
-        for layers in zip(self.segmentation, self.decomposition, strict=True):
+        decoders = (self.segmentation, self.decomposition) if self.reflectance else (self.segmentation,)
+        for layers in zip(*decoders, strict=True):
             shared = torch.cat([*map(doubled, features), levels.pop()], 1)
             features = [layer(shared) for layer in layers]
-        return torch.cat([self.head(features[0]), self.colours(features[1]).sigmoid()], 1)
+        logits: Tensor = self.head(features[0])
+        return torch.cat([logits, self.colours(features[1]).sigmoid()], 1) if self.reflectance else logits
 
     def loss(self, crops: Crops, done: float) -> Tensor:
         batch = [crops.at_defect() if crops.chance(0.6) else crops.anywhere() for _ in range(self.batch)]
         lit = self.stack(with_highlights_and_shadows(crop.pixels, crops.random) for crop in batch)
-        logits, reflectance = torch.split(self(lit).float().contiguous(), [self.classes, 3], 1)
+        logits, reflectance = self(lit).float().contiguous().tensor_split([self.classes], 1)
+        # For two classes, this is the paper's absolute difference between the prediction and the truth.
+        truth = self.one_hot(self.stack(crop.truth for crop in batch))
+        segmentation: Tensor = (truth * (1 - logits.softmax(1))).sum(1).mean()
+        if not self.reflectance:
+            return segmentation
         residual = (planes(self.stack(crop.pixels for crop in batch), 0, 255) - reflectance).flatten(1)
         # The paper's second term squares twice. This is the scale-invariant loss that it cites.
         decomposition = (residual.square().mean(1) - residual.mean(1).square() / 2).mean()
-        # For two classes, this is the paper's absolute difference between the prediction and the truth.
-        segmentation = (self.one_hot(self.stack(crop.truth for crop in batch)) * (1 - logits.softmax(1))).sum(1).mean()
         return REFLECTANCE_WEIGHT * decomposition + SEGMENTATION_WEIGHT * segmentation
 
     def optimiser(self) -> torch.optim.Optimizer:
@@ -100,3 +107,9 @@ class JointNetwork(Network):
         for unit in [unit for unit in network.modules() if isinstance(unit, AsymmetricUnit)]:
             unit.fold()
         return network.eval()
+
+
+class LoneNetwork(JointNetwork):
+    """The paper's comparison: the same encoder and segmentation decoder, with no reflectance beside them."""
+
+    reflectance = False
