@@ -12,7 +12,7 @@ from .scenery import colour, lay, scratch, set_down, surface, tinted
 CLASSES = ("background", "sparks")
 WIDTH, HEIGHT = 640, 360
 COVERED = 0.4
-"""A pixel belongs to the plume when its sparks hide this much of what is behind. Stray sparks never do."""
+"""A pixel belongs to the plume when it lies in the plume's box, and sparks hide this much of what is behind."""
 LEAST_PLUME = 120  # pixels
 
 
@@ -22,11 +22,8 @@ def example(random: Generator) -> tuple[Array, Array, Array]:
     inwards = np.angle(complex(WIDTH, HEIGHT) / 2 - source) + random.normal(0, 1)
     length = between(random, 70, 700) if random.random() < 0.3 else random.uniform(150, 600)
     pixels, truth = picture(random, source, inwards, length if random.random() < 0.8 else 0)
-    rows, columns = truth.nonzero()
-    if not len(rows):
-        return pixels, truth, np.zeros((0, 5))
-    (left, right), (top, bottom) = np.percentile([columns, rows], (0.2, 99.8), axis=1).T
-    return pixels, truth, np.array([(1, left, top, right + 1, bottom + 1)])
+    x, y, width, height = cv2.boundingRect(truth)
+    return pixels, truth, np.array([(1, x, y, x + width, y + height)] * bool(width))
 
 
 def picture(
@@ -38,11 +35,14 @@ def picture(
     spread = spread or (between(random, 0.04, 0.35) if random.random() < 0.8 else between(random, 0.35, 2))
     length = length / max(1, 1.5 * spread)  # seen from the front, it is wide and short
     plume = _plume(random, source, heading, length, spread) if length else np.zeros((HEIGHT, WIDTH), np.float32)
-    truth = plume > -np.log(1 - COVERED)
-    if truth.sum() < LEAST_PLUME:
-        plume, truth = plume * 0, truth & False
-    strays = int(between(random, 1, 120 if truth.any() else 5)) - 1
-    density = plume + _streaks(random, source, heading, max(length, 200) * 1.3, spread + 0.8, strays, 0.6)
+    rows, columns = (plume > -np.log(1 - COVERED)).nonzero()
+    present, truth = len(rows) >= LEAST_PLUME, np.zeros((HEIGHT, WIDTH), np.uint8)
+    strays = int(between(random, 1, 120 if present else 5)) - 1
+    density = plume * present + _streaks(random, source, heading, max(length, 200) * 1.3, spread + 0.8, strays, 0.6)
+    cover = 1 - np.exp(-density)
+    if present:
+        (left, top), (right, bottom) = np.percentile([columns, rows], (0.2, 99.8), axis=1).astype(int)
+        truth[top : bottom + 1, left : right + 1] = cover[top : bottom + 1, left : right + 1] > COVERED
 
     # Thin sparks are orange, and where many overlap the sensor runs into yellow and white.
     hot = np.array((255, random.uniform(110, 205), random.uniform(15, 100)), np.float32)
@@ -50,7 +50,6 @@ def picture(
     level = np.linspace(0, 1, 256, dtype=np.float32)[:, None] * 6
     shades = (hot + (white - hot) * (1 - np.exp(-level * between(random, 0.15, 0.9)))) * random.uniform(0.88, 1.15)
     fire = cv2.LUT(cv2.merge([cv2.convertScaleAbs(density, alpha=255 / 6)] * 3), shades[None].astype(np.float32))
-    cover = 1 - np.exp(-density)
     halo = cv2.GaussianBlur(cv2.resize(cover, (80, 45), interpolation=cv2.INTER_AREA), (0, 0), between(random, 1, 7))
     scene += tinted(cv2.resize(halo, (WIDTH, HEIGHT)), hot * random.uniform(0, 0.45))
     # Sparks add to the light behind them, and a camera's tone curve makes them seem to hide it.
@@ -58,7 +57,7 @@ def picture(
     pixels = photographed(scene, random, quality=35)
     if random.random() < 0.04:
         pixels = cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-    return pixels, truth.view(np.uint8)
+    return pixels, truth
 
 
 def _plume(random: Generator, source: complex, heading: float, length: float, spread: float) -> Array:
