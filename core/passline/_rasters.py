@@ -96,9 +96,12 @@ class Image(Raster):
 class Mask(Raster):
     """What was found at each pixel: 0 for nothing, 1 for the first of `labels`, and so on."""
 
-    __slots__ = ("labels",)
+    __slots__ = ("labels", "reflectance")
 
-    def __init__(self, pixels: Array, grid: Grid, labels: Sequence[str] = FOREGROUND) -> None:
+    def __init__(
+        self, pixels: Array, grid: Grid, labels: Sequence[str] = FOREGROUND, reflectance: Image | None = None
+    ) -> None:
+        """`reflectance` is the picture without its lighting, where a model gave that with the mask."""
         kind = pixels.dtype.kind
         if pixels.ndim != 2 or kind not in "bui":
             raise ValueError(f"a Mask is one channel of bool or integers, not {pixels.dtype} of shape {pixels.shape}")
@@ -114,7 +117,7 @@ class Mask(Raster):
         else:
             pixels = pixels.astype(np.uint8, copy=False)
         super().__init__(pixels if grid.inside is None else pixels * grid.inside, grid)
-        self.labels = tuple(labels)
+        self.labels, self.reflectance = tuple(labels), reflectance
 
     @staticmethod
     def paste(masks: Sequence["Mask"], grid: Grid, labels: Sequence[str] = FOREGROUND) -> "Mask":

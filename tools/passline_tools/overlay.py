@@ -22,12 +22,13 @@ FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def draw_overlay(recipe: Recipe, inspection: Inspection) -> Array:
-    """RGB pixels: each camera's frame at its own size, one below the other, over a banner."""
+    """RGB pixels: each camera's frame at its own size, one below the other, and any reflectance, over a banner."""
     results = inspection.results
     found = [results[name] for name in recipe.findings if name in results]
     # After an ERROR, show as far as the steps got.
     found = found or [result for result in results.values() if isinstance(result, Mask | Regions)][-1:]
     views = [_draw_view(frame, found) for frame in results.values() if isinstance(frame, Frame)]
+    views += [mask.reflectance.rgb for mask in results.values() if isinstance(mask, Mask) and mask.reflectance]
     width = max([LEAST_WIDTH, *(view.shape[1] for view in views)])
     padded = [np.pad(view, ((0, 0), (0, width - view.shape[1]), (0, 0))) for view in views]
     return np.vstack([*padded, _draw_banner(inspection, width)])
