@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test proof lint benchmark
+.PHONY: demo test proof lint benchmark gpu
 
 demo: .venv/base
 	$(BIN)/inspect plc sim recipes/disc --count 24 --out out/demo
@@ -27,6 +27,11 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/pip install --quiet pydensecrf2 scikit-image
 	$(BIN)/python benchmarks/crf.py
+
+gpu: .venv/dev
+	$(BIN)/pip install --quiet --editable '.[cuda]' pydensecrf2 scikit-image
+	PASSLINE_GPU=1 $(BIN)/pytest tests/gpu tests/plugins/test_crf.py
+	$(BIN)/python benchmarks/gpu.py
 
 # Entry points and examples are copied at installation, so a change to either installs again.
 INSTALLED := pyproject.toml $(shell find recipes -type f ! -name '* *')

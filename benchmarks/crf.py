@@ -52,6 +52,12 @@ def reference(image, probabilities):
     return np.array(field.inference(5)).reshape(probabilities.shape)
 
 
+def agreement(theirs, ours):
+    truth, found = theirs.argmax(0), ours.argmax(0)
+    overlaps = [((found == n) & (truth == n)).sum() / ((found == n) | (truth == n)).sum() for n in np.unique(truth)[1:]]
+    return f"{(found == truth).mean():.2%} equal, IoU {np.mean(overlaps):.3f}"
+
+
 def main():
     cv2.setNumThreads(1)
     for (image, rounds), labels, grey in itertools.product(list(pictures()), (2, 4), (False, True)):
@@ -64,19 +70,12 @@ def main():
         }
         chances = rough_probabilities(theirs, labels)
         times = race(contenders, [chances], rounds)
-        truth = reference(theirs, chances).argmax(0)
+        truth = reference(theirs, chances)
         line = f"{image.shape[1]:4} x {image.shape[0]:<4} {'grey' if grey else 'colour':6} {labels} labels"
         line += f"  reference {1000 * np.median(times['reference']):5.0f} ms"
         for name in ("default", "fast"):
-            found = contenders[name](chances).argmax(0)
-            overlap = np.mean(
-                [
-                    ((found == n) & (truth == n)).sum() / ((found == n) | (truth == n)).sum()
-                    for n in np.unique(truth)[1:]
-                ]
-            )
             speed = np.median(times["reference"] / times[name])
-            line += f"  {name} {speed:4.1f}x, {(found == truth).mean():.2%} equal, IoU {overlap:.3f}"
+            line += f"  {name} {speed:4.1f}x, {agreement(truth, contenders[name](chances))}"
         print(line, flush=True)
 
 

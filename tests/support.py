@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 import textwrap
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -26,6 +28,12 @@ def needs(present, remedy):
     """Skip for a missing program or data set, except in CI, where that would hide the test."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(remedy)
+
+
+def needs_gpu():
+    """`make gpu` sets PASSLINE_GPU, so that a broken set-up cannot pass by skipping."""
+    if not (all(map(find_spec, ("torch", "pycuda"))) and import_module("torch").cuda.is_available()):
+        (pytest.fail if os.environ.get("PASSLINE_GPU") else pytest.skip)("needs a GPU, PyTorch and pycuda")
 
 
 def picture(*squares, size=(120, 160), ground=200):

@@ -30,7 +30,7 @@ from ._registers import (
     next_id,
 )
 from ._resources import Belt, Camera, Device, Input, Io, Light, Output, Plc, Resource, Time, Wired
-from ._runtime import Precision, Runtime
+from ._runtime import Accelerated, Computation, Precision, Runtime, choose_runtime, runs_on_gpu
 from ._schema import recipe_schema, station_schema
 from ._settings import Label, Settings
 from ._station import Station
@@ -64,6 +64,7 @@ __all__ = [
     "PUBLISHED_AT",
     "ROUNDING",
     "VISION_BLOCK",
+    "Accelerated",
     "Action",
     "Angle",
     "Area",
@@ -72,6 +73,7 @@ __all__ = [
     "Box",
     "Call",
     "Camera",
+    "Computation",
     "Conveying",
     "Device",
     "Duration",
@@ -126,6 +128,7 @@ __all__ = [
     "VisionHead",
     "Wired",
     "catalogue",
+    "choose_runtime",
     "claim",
     "deg",
     "describe",
@@ -142,6 +145,7 @@ __all__ = [
     "px2",
     "read_frame",
     "recipe_schema",
+    "runs_on_gpu",
     "station_schema",
     "step",
 ]

@@ -19,7 +19,7 @@ from ._plan import Call, frame_name
 from ._program import Program, Results, build_program
 from ._recipe import Recipe
 from ._resources import Resource
-from ._runtime import choose_runtime
+from ._runtime import Computation, choose_runtime
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +54,9 @@ class Engine:
 
     @property
     def in_use(self) -> list[str]:
-        """For people: what runs each model."""
-        return [f"{model.path} runs on {model.in_use}" for model in self.models]
+        """For people: what runs each model, and each step that has a choice."""
+        computations = (each for each in self._resources.values() if isinstance(each, Computation))
+        return [*dict.fromkeys(f"{each.name} runs on {each.in_use}" for each in computations)]
 
     def inspect(self, frames: Frame | Array | dict[str, Frame | Array], part: str = "") -> Inspection:
         """Judge one part from its frame, or its frame for each camera. No fault of a part or a step raises."""
@@ -101,7 +102,7 @@ class Engine:
         """Steps with equal settings share a resource, but engines never do."""
         key = repr(resource)
         if key not in self._resources:
-            own = resource.model_copy(update=self._target if isinstance(resource, Model) else None)
+            own = resource.model_copy(update=self._target if isinstance(resource, Computation) else None)
             try:
                 stack.enter_context(own.open())
             except Exception as error:

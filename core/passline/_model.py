@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -13,14 +13,12 @@ from typing_extensions import Self
 
 from ._errors import InspectionError, SetupError, describe
 from ._grid import Array
-from ._resources import Resource
-from ._runtime import Runtime, choose_runtime
+from ._runtime import Accelerated, Computation, Runtime, choose_runtime
 from ._settings import Problems, Settings
 from ._yaml import Text, read_yaml
 
 # How far the output may stray from the reference, as a share of its size (both root mean square).
-F32_TOLERANCE = 0.01
-REDUCED_TOLERANCE = 0.1
+TOLERANCES = {"f32": 0.01, "f16": 0.02, "bf16": 0.1, "int8": 0.1}
 
 
 class ModelInfo(Settings):
@@ -63,7 +61,7 @@ class ModelInfo(Settings):
         return (len(self.classes), 3 * self.reflectance) if self.task == "segment" else (4, len(self.classes) - 1)
 
 
-class Model(Resource):
+class Model(Computation):
     """A model folder. A recipe gives just its path, and the station chooses the runtime and the precision."""
 
     GRAPH: ClassVar = "model.onnx"
@@ -71,8 +69,6 @@ class Model(Resource):
     REFERENCE: ClassVar = "reference.npz"
 
     path: Path
-    runtime: str = "auto"
-    precision: str = "auto"
 
     @model_validator(mode="wrap")
     @classmethod
@@ -119,25 +115,34 @@ class Model(Resource):
         self._check_files(self.info)  # a worker may start long after its recipe was read
         int8 = self.INT8_GRAPH in self.info.sha256
         name, runtime = choose_runtime(self.runtime)
-        refusals = []
+        refusals: dict[str, str] = {}
         for precision in self._precisions(name, [each for each in runtime.precisions() if int8 or each != "int8"]):
-            try:
-                self._run: Callable[[Array], Array] = self._load(runtime, precision)
-            except Exception as error:
-                refusals.append(f"{precision} refused: {describe(error)}")
-                continue
-            self._in_use = "; ".join([f"{name}, {precision}", *refusals])
-            try:
+            with ExitStack() as stack:
+                try:
+                    self._run: Callable[[Array], Array] = self._load(runtime, precision, stack)
+                except Exception as error:
+                    refusals.setdefault(describe(error), f"{precision} refused: {describe(error)}")
+                    continue
+                stack.callback(delattr, self, "_run")
+                self._in_use = "; ".join([f"{name}, {precision}", *refusals.values()])
                 yield self
-            finally:
-                del self._run
             return
-        raise SetupError(f"{self.path} does not run on {name}: {'; '.join(refusals)}")
+        reasons = refusals if len(refusals) == 1 else refusals.values()
+        raise SetupError(f"{self.path} does not run on {name}: {'; '.join(reasons)}")
+
+    @property
+    def name(self) -> str:
+        return str(self.path)
 
     @property
     def in_use(self) -> str:
         """The runtime and precision of the open model, and why any faster precision was refused."""
         return self._in_use
+
+    @property
+    def accelerated(self) -> Accelerated | None:
+        """The open model's graph, if it is on a GPU."""
+        return self._run if isinstance(self._run, Accelerated) else None
 
     def output(self, pixels: Array) -> Array:
         """One pass over RGB pixels: (channels, height, width) from a segmenter, (channels, boxes) from a detector."""
@@ -150,8 +155,10 @@ class Model(Resource):
             raise SetupError(f"{name} cannot run {self.path} in {self.precision} here. It can in: {', '.join(usable)}")
         return [self.precision]
 
-    def _load(self, runtime: Runtime, precision: str) -> Callable[[Array], Array]:
+    def _load(self, runtime: Runtime, precision: str, stack: ExitStack) -> Callable[[Array], Array]:
         run = runtime.load(self.path / (self.INT8_GRAPH if precision == "int8" else self.GRAPH), precision)
+        if isinstance(run, Accelerated):
+            stack.callback(run.close)
         with np.load(self.path / self.REFERENCE) as reference:
             pixels, expected = reference["pixels"], reference["logits"]
         # Each half is judged alone: beside a box's coordinates, any error in its classes would look small.
@@ -162,8 +169,7 @@ class Model(Resource):
         error = np.max(
             [np.linalg.norm(off) / np.linalg.norm(size) for off, size in zip(errors, sizes, strict=True) if size.size]
         )
-        allowed = F32_TOLERANCE if precision == "f32" else REDUCED_TOLERANCE
-        if not error <= allowed:
+        if not error <= (allowed := TOLERANCES[precision]):
             raise SetupError(f"its output is {error:.1%} off the reference, and at most {allowed:.0%} is allowed")
         return run
 

@@ -30,9 +30,9 @@ class LinkSettings(Settings):
     hold: Time = Field(default=ms(2000), description="How long a published result, or the last of a run, stands.")
 
 
-def default_workers() -> int:
-    """One for each core, but two at least, so that a hung one stops no other part."""
-    return min(max(len(os.sched_getaffinity(0)), 2), 8)
+def default_workers(*, on_gpu: bool = False) -> int:
+    """One for each core, but two at least, so that a hung one stops no other part. More would only fill a GPU."""
+    return 2 if on_gpu else min(max(len(os.sched_getaffinity(0)), 2), 8)
 
 
 @dataclass(frozen=True)

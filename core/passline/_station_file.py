@@ -11,7 +11,7 @@ from ._plugins import find, load_plugin
 from ._recipe import Recipe, load_recipe
 from ._registers import MAX_ID
 from ._resources import Belt, Camera, Device, InputText, Io, OutputText, Peer, Plc, Wired
-from ._runtime import Precision, Runtime
+from ._runtime import Precision, Runtime, runs_on_gpu
 from ._settings import Problems, Settings, leaves
 from ._station import LinkSettings, Station, default_workers
 from ._yaml import Node, read_yaml
@@ -36,7 +36,7 @@ class StationFile(Settings):
         default=None,
         ge=1,
         le=64,
-        description="How many processes analyse behind a link. By default, one for each core.",
+        description="How many processes analyse behind a link. By default, one for each core, or 2 on a GPU.",
     )
     plugins: list[str] = Field(default=[], description="Further plugins that listen for events.")
 
@@ -63,7 +63,7 @@ def load_station(path: Path | str) -> Station:
     problems.raise_any()
     assert file
     plugins = [name.partition(".")[0] for name in plugins]
-    workers = file.workers or default_workers()
+    workers = file.workers or default_workers(on_gpu=bool(file.link) and runs_on_gpu(file.runtime))
     return Station(devices, file.runtime, file.precision, file.link, plugins, recipes, workers)
 
 

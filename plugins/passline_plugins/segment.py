@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import cv2
@@ -9,7 +10,7 @@ import numpy as np
 
 from passline import Array, Box, Image, Mask, Model, Ratio, step
 
-from .passes import Confidence, Graph, check_task, made_for, passes, threshold_of
+from .passes import Confidence, Graph, check_task, in_batches, made_for, passes, threshold_of
 from .tiling import Tile
 
 
@@ -21,7 +22,16 @@ def segment(
 
     A pixel is a defect if that is more probable than `confidence`, which defaults to the model's threshold.
     """
-    return Mask(predict(model, image.rgb, confidence).classes, image.grid, model.info.classes[1:])
+    info, pixels = model.info, image.rgb
+    if not (gpu := model.accelerated) or info.fit != "tile":
+        return Mask(predict(model, pixels, confidence).classes, image.grid, info.classes[1:])
+    classes, label = (
+        np.empty(pixels.shape[:2], np.uint8),
+        partial(gpu.label, log_odds=log_odds(threshold_of(model, confidence))),
+    )
+    for (seen, kept), found in in_batches(info, pixels, gpu, label):
+        classes[kept.slices] = found[kept.within(seen).slices]
+    return Mask(classes, image.grid, info.classes[1:])
 
 
 class Prediction(NamedTuple):
@@ -42,13 +52,18 @@ def predict(graph: Graph, pixels: Array, confidence: Ratio | None = None) -> Pre
 def evidence(graph: Graph, pixels: Array, threshold: float) -> Iterator[tuple[Box, Array, Array]]:
     """Piece by piece of a picture: the log-odds of any defect, and its class where that passes `threshold`."""
     for tile, output in passes(check_task(graph, "segment"), pixels):
-        background, *defects = output[: len(graph.info.classes)]
-        odds = _enlarged(_pooled(defects) - background, tile)
-        found = (odds > log_odds(threshold)).view(np.uint8)
-        if len(defects) > 1 and found.any():
-            where = found.view(bool)
-            found[where] = 1 + np.argmax([_enlarged(one, tile)[where] for one in defects], 0)
-        yield tile.kept, odds, found
+        yield tile.kept, *decided(output[: len(graph.info.classes)], tile, log_odds(threshold))
+
+
+def decided(logits: Array, tile: Tile, least: float) -> tuple[Array, Array]:
+    """For what is kept of a tile: the log-odds of any defect, and its class where those are above `least`."""
+    background, *defects = logits
+    odds = _enlarged(_pooled(defects) - background, tile)
+    found = (odds > least).view(np.uint8)
+    if len(defects) > 1 and found.any():
+        where = found.view(bool)
+        found[where] = 1 + np.argmax([_enlarged(one, tile)[where] for one in defects], 0)
+    return odds, found
 
 
 def log_odds(probability: float) -> float:

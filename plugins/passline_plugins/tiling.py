@@ -15,10 +15,11 @@ class Tile(NamedTuple):
     kept: Box
 
 
-def tiles(width: int, height: int, *, side: int, stride: int, context: int) -> list[Tile]:
+def tiles(width: int, height: int, *, side: int, stride: int, context: int, within: bool = False) -> list[Tile]:
     """The cheapest tiles of one shape, of at most `side`² pixels, in which every kept pixel has all its `context`.
 
     Tiles start on multiples of `stride`, so the network samples each just as it would the whole picture.
+    With `within`, none is wider or taller than `side`.
     """
     columns, rows, overlap, room = (
         math.ceil(width / stride),
@@ -28,7 +29,7 @@ def tiles(width: int, height: int, *, side: int, stride: int, context: int) -> l
     )
     layouts = []
     for across, tile_width in _divisions(columns, overlap):
-        tallest = room * room // tile_width
+        tallest = room * (tile_width <= room) if within else room * room // tile_width
         if fit := next((division for division in _divisions(rows, overlap) if division[1] <= tallest), None):
             down, tile_height = fit
             layouts.append((across * tile_width * down * tile_height, tile_width, tile_height))

@@ -4,9 +4,16 @@ import pytest
 
 from passline import InspectionError, percent, read_frame, testing
 from passline_plugins.crf import crf, dense_crf
-from support import recipe_text
+from support import needs_gpu, recipe_text
 
 USUAL = {"spatial_sigma": 3, "spatial_weight": 3, "bilateral_sigma": 80, "colour_sigma": 13, "bilateral_weight": 10}
+
+
+@pytest.fixture(params=["exact", "fast", "cuda"])
+def way(request):
+    if request.param == "cuda":
+        needs_gpu()
+    return {"fast": request.param == "fast", "cuda": request.param == "cuda"}
 
 
 def brute_force(image, chances, spatial_sigma, spatial_weight, bilateral_sigma, colour_sigma, bilateral_weight):
@@ -38,43 +45,42 @@ def patches(labels, shape, grey=False, seed=0):
     return image[..., 0] if grey else image, odds / odds.sum(0)
 
 
-@pytest.mark.parametrize("fast", [False, True])
 @pytest.mark.parametrize("grey", [False, True])
 @pytest.mark.parametrize(("labels", "shape"), [(2, (20, 31)), (3, (17, 24)), (6, (25, 30))])
 @pytest.mark.parametrize(
     "settings", [USUAL, dict(zip(USUAL, (1, 0.7, 8, 20, 1.2), strict=True))], ids=["usual", "weak"]
 )
-def test_it_is_mean_field(labels, shape, grey, fast, settings):
+def test_it_is_mean_field(labels, shape, grey, way, settings):
     image, chances = patches(labels, shape, grey)
-    found, exact = dense_crf(image, chances, fast=fast, **settings), brute_force(image, chances, **settings)
+    found, exact = dense_crf(image, chances, **way, **settings), brute_force(image, chances, **settings)
     assert np.abs(found - exact).mean() < np.abs(chances - exact).mean() / 10
     assert (found.argmax(0) == exact.argmax(0)).mean() > 0.95
     assert found.sum(0) == pytest.approx(1, abs=1e-5)
 
 
-def test_without_the_lattice_it_is_exact():
+def test_without_the_lattice_it_is_exact(way):
     image, chances = patches(3, (15, 16))
     settings = USUAL | {"spatial_sigma": 1.5, "spatial_weight": 1, "bilateral_weight": 0}
-    assert dense_crf(image, chances, **settings) == pytest.approx(brute_force(image, chances, **settings), abs=0.002)
+    exact = brute_force(image, chances, **settings)
+    assert dense_crf(image, chances, **way, **settings) == pytest.approx(exact, abs=0.002)
 
 
 @pytest.mark.parametrize("number", [1, 2, 3])
-def test_it_gives_the_reference_implementations_own_results(data, number):
+def test_it_gives_the_reference_implementations_own_results(data, number, way):
     image, rough, theirs = (read_frame(data / f"dense-crf/{kind}{number}.png").pixels for kind in ("im", "anno", "out"))
     colours = [colour for colour in np.unique(rough.reshape(-1, 3), axis=0) if colour.any()]
     marked = np.array([(rough == colour).all(2) for colour in colours])
     chances = np.where(marked.any(0), np.where(marked, 0.7, 0.3 / (len(colours) - 1)), 1 / len(colours))
-    assert (np.array(colours)[dense_crf(image, chances).argmax(0)] == theirs).all(2).mean() > 0.99
+    assert (np.array(colours)[dense_crf(image, chances, cuda=way["cuda"]).argmax(0)] == theirs).all(2).mean() > 0.99
 
 
-@pytest.mark.parametrize("fast", [False, True])
 @pytest.mark.parametrize("shape", [(1, 1), (1, 700), (3, 2)])
 @pytest.mark.parametrize("sigma", [0.1, 1e4])
-def test_odd_shapes_and_sigmas_keep_certainty(shape, sigma, fast):
+def test_odd_shapes_and_sigmas_keep_certainty(shape, sigma, way):
     image = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
     chances = np.stack([np.zeros(shape), np.ones(shape)])
     sigmas = dict.fromkeys(["spatial_sigma", "bilateral_sigma", "colour_sigma"], sigma)
-    assert dense_crf(image, chances, fast=fast, bilateral_weight=47, **sigmas)[1] == pytest.approx(1, abs=1e-4)
+    assert dense_crf(image, chances, **way, bilateral_weight=47, **sigmas)[1] == pytest.approx(1, abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -90,9 +96,19 @@ def test_odd_shapes_and_sigmas_keep_certainty(shape, sigma, fast):
         (lambda image, p: (image, p), {"bilateral_weight": np.nan}, "weights"),
     ],
 )
-def test_bad_input_is_refused(spoil, settings, complaint):
+def test_bad_input_is_refused(spoil, settings, complaint, way):
     with pytest.raises(InspectionError, match=complaint):
-        dense_crf(*spoil(*patches(2, (8, 9))), **settings)
+        dense_crf(*spoil(*patches(2, (8, 9))), **way, **settings)
+
+
+@pytest.mark.parametrize(("labels", "sigma"), [(2, 80), (5, 80), (2, 2), (3, 80)])
+def test_cuda_gives_the_cpus_beliefs_and_the_same_each_time(labels, sigma):
+    needs_gpu()
+    image, chances = patches(labels, (301, 403), seed=labels)
+    settings = {"bilateral_sigma": sigma, "colour_sigma": sigma / 6, "spatial_weight": 1, "bilateral_weight": 2}
+    first, second = (dense_crf(image, chances, cuda=True, **settings) for _ in range(2))
+    assert np.array_equal(first, second)
+    assert np.abs(first - dense_crf(image, chances, **settings)).mean() < 1e-4
 
 
 def texture(size=160):

@@ -1,5 +1,6 @@
 """What `inspect doctor` tries."""
 
+import ctypes
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -19,18 +20,20 @@ from passline import (
     Plc,
     PlcBlock,
     Recipe,
-    Runtime,
     SetupError,
     Station,
-    catalogue,
+    choose_runtime,
     claim,
     describe,
+    runs_on_gpu,
 )
 from passline_plugins.capture import capture
+from passline_plugins.gpu import cuda
 
 LEAST_DISK = 1_000_000_000
 LEAST_SHARED_MEMORY = 256_000_000
 PATIENCE = 1.0
+JETSON = Path("/etc/nv_tegra_release")
 
 
 class Finding(NamedTuple):
@@ -45,6 +48,8 @@ class Note(Exception):
 
 def examine(station: Station, recipes: Sequence[Recipe]) -> Iterator[Finding]:
     yield _try("runtime", partial(_runtime, station))
+    if runs_on_gpu(station.runtime) or shutil.which("nvidia-smi") or JETSON.exists():
+        yield _try("gpu", partial(_gpu, station))
     for recipe in recipes:
         yield _try("recipe", partial(_recipe, recipe, station))
     yield _try("disk", partial(_room, Path.cwd(), LEAST_DISK, "Free some, or overlays and logs will be lost"))
@@ -71,12 +76,21 @@ def _try(subject: str, check: Callable[[], str]) -> Finding:
 
 
 def _runtime(station: Station) -> str:
-    installed = {name: runtime for name, kind in catalogue(Runtime)[0].items() if (runtime := kind()).installed()}
-    if station.runtime != "auto" and station.runtime not in installed:
-        raise SetupError(f"{station.runtime} is not installed. Install it, or choose one of: {', '.join(installed)}")
-    if not installed:
-        raise SetupError("none is installed. Run: pip install onnxruntime")
-    return "; ".join(f"{name} can run {', '.join(runtime.precisions())}" for name, runtime in installed.items())
+    name, runtime = choose_runtime(station.runtime)
+    return f"{name} can run {', '.join(runtime.precisions())}"
+
+
+def _gpu(station: Station) -> str:
+    """Each layer in turn, from the driver upwards, since the lowest that is broken explains the rest."""
+    if not runs_on_gpu(station.runtime):
+        raise Note("this box has one, but the station uses the CPU. Install TensorRT, or set `runtime: torch`")
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        raise SetupError("the NVIDIA driver is missing. Install it, or start the container with the GPU") from None
+    if not cuda.has_pycuda():
+        raise Note("pycuda is not installed, so `crf` runs on the CPU. Run: pip install '.[cuda]'")
+    return f"{cuda.card()}, with a driver for CUDA {cuda.driver().get_driver_version() // 1000} and {cuda.compiler()}"
 
 
 def _recipe(recipe: Recipe, station: Station) -> str:

@@ -20,13 +20,15 @@ def dense_crf(
     colour_sigma: float = 13,
     bilateral_weight: float = 10,
     fast: bool = False,
+    cuda: bool = False,
 ) -> Array:
     """Refine `probabilities` of shape (labels, height, width) by an 8-bit grey or RGB `image`.
 
     The defaults are those of the literature, which erase thin and faint defects. `fast` groups similar pixels.
+    `cuda` runs it on the GPU, where there is no need for `fast`.
     """
     image, chances = np.ascontiguousarray(image), np.ascontiguousarray(probabilities, np.float32).view()
-    _check(image, chances)
+    _check_shapes(image, chances)
     if not all(LEAST_SIGMA <= sigma <= 1e6 for sigma in (spatial_sigma, bilateral_sigma, colour_sigma)):
         raise InspectionError(f"each sigma must lie between {LEAST_SIGMA} and a million")
     if not (
@@ -35,15 +37,19 @@ def dense_crf(
         raise InspectionError(
             f"iterations and weights cannot be negative, and the weights add up to {MOST_WEIGHT} at most"
         )
-    from .mean_field import infer
+    kernels = (spatial_sigma, spatial_weight), (bilateral_sigma, colour_sigma, bilateral_weight)
+    if cuda:
+        from . import on_cuda
 
+        return on_cuda.infer(image, chances, iterations, *kernels, lambda: _check_values(chances))
+    from . import mean_field
+
+    _check_values(chances)
     chances.flags.writeable = False  # or the kernels would be compiled a second time
-    bilateral = bilateral_sigma, colour_sigma, bilateral_weight
-    return infer(image, chances, iterations, (spatial_sigma, spatial_weight), bilateral, fast)
+    return mean_field.infer(image, chances, iterations, *kernels, fast)
 
 
-def _check(image: Array, chances: Array) -> None:
-    """Bad probabilities would give an empty mask, and that passes every part."""
+def _check_shapes(image: Array, chances: Array) -> None:
     if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
         raise InspectionError(f"the image must be 8-bit grey or RGB, not {image.dtype} of shape {image.shape}")
     if chances.shape[1:] != image.shape[:2] or not 2 <= len(chances) <= 256:
@@ -51,6 +57,10 @@ def _check(image: Array, chances: Array) -> None:
         raise InspectionError(f"the probabilities have the shape {chances.shape}, and need {wanted}")
     if chances.size > MOST_VALUES:
         raise InspectionError(f"labels times pixels may be {MOST_VALUES // 10**6} million at most. Crop the picture")
+
+
+def _check_values(chances: Array) -> None:
+    """Bad probabilities would give an empty mask, and that passes every part."""
     totals = chances.sum(0)
     lowest, highest = totals.min(), totals.max()
     if not np.isfinite([lowest, highest]).all():

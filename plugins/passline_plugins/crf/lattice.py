@@ -24,14 +24,18 @@ It wraps in 64 bits, so no picture is too large; among a million corners, two sh
 STEPS = MIX[:CORNERS].sum() - CORNERS * MIX[:CORNERS]
 
 
+def axis_scales(sigmas: Array) -> Array:
+    axis = np.arange(1, FEATURES + 1)
+    scales: Array = (CORNERS * np.sqrt(2 / 3 / (axis * (axis + 1))) / sigmas).astype(F32)
+    return scales
+
+
 class Lattice:
     """The symmetrically normalised filter of the fully connected CRF."""
 
     def __init__(self, features: Array, sigmas: Array, counts: Array | None = None) -> None:
         """`features` holds x, y, red, green and blue in its rows. A point may stand for `counts` pixels."""
-        axis = np.arange(1, FEATURES + 1)
-        scales = (CORNERS * np.sqrt(2 / 3 / (axis * (axis + 1))) / sigmas).astype(F32)
-        keys, orders, self._weights = _enclose(features, scales)
+        keys, orders, self._weights = _enclose(features, axis_scales(sigmas))
         self._simplices, different, firsts = number(keys)
         corners, known, _ = number(_corner_keys(different, orders[firsts]))
         self._corners, self._neighbours = corners.reshape(-1, CORNERS), neighbours(known, STEPS)

@@ -2,14 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import cv2
 import numpy as np
 from pydantic import Field, model_validator
 
-from passline import Array, Image, InspectionError, Length, Mask, Positive, Ratio, Resource, percent, px, step
+from passline import (
+    Array,
+    Computation,
+    Image,
+    InspectionError,
+    Length,
+    Mask,
+    Positive,
+    Ratio,
+    percent,
+    px,
+    runs_on_gpu,
+    step,
+)
 
+from ..gpu.cuda import has_pycuda
 from .dense import LEAST_SIGMA, MOST_WEIGHT, dense_crf
 
 THIN = np.ones((5, 5), np.uint8)
@@ -17,30 +32,47 @@ THIN = np.ones((5, 5), np.uint8)
 Weight = Annotated[float, Field(ge=0, le=MOST_WEIGHT / 2)]
 
 
-class Solver(Resource):
-    """A recipe gives just the name. It is a resource so that its kernels are compiled before the first part."""
+class Solver(Computation):
+    """A recipe gives just the mode. It is a resource so that its kernels are compiled before the first part."""
 
-    name: Literal["exact", "fast"]
+    mode: Literal["exact", "fast"]
 
     @model_validator(mode="before")
     @classmethod
-    def _from_name(cls, written: Any) -> Any:
-        return {"name": written} if isinstance(written, str) else written
+    def _from_mode(cls, written: Any) -> Any:
+        return {"mode": written} if isinstance(written, str) else written
 
     @classmethod
     def __get_pydantic_json_schema__(cls, *_: Any) -> dict[str, Any]:
         return {"enum": ["exact", "fast"]}
 
     def __str__(self) -> str:
-        return self.name
+        return self.mode
+
+    @property
+    def name(self) -> str:
+        return "crf"
+
+    @property
+    def in_use(self) -> str:
+        if self._cuda:
+            return "CUDA"
+        return "the CPU" + ", since pycuda is not installed" * runs_on_gpu(self.runtime)
+
+    @cached_property
+    def _cuda(self) -> bool:
+        return runs_on_gpu(self.runtime) and has_pycuda()
 
     @contextmanager
     def open(self) -> Iterator[None]:
-        dense_crf(np.zeros((8, 8), np.uint8), np.full((2, 8, 8), 0.5), fast=self.name == "fast")
+        self.solve(np.zeros((8, 8), np.uint8), np.full((2, 8, 8), 0.5))
         yield
 
+    def solve(self, pixels: Array, chances: Array, **settings: Any) -> Array:
+        return dense_crf(pixels, chances, **settings, fast=self.mode == "fast", cuda=self._cuda)
 
-EXACT = Solver(name="exact")
+
+EXACT = Solver(mode="exact")
 
 
 @step
@@ -70,7 +102,7 @@ def crf(
     pixels = image.pixels if image.grid is grid else image.grid.project(image.pixels, grid, smooth=True)
     chances = np.full((labels, labels), (1 - believed) / (labels - 1), np.float32)
     np.fill_diagonal(chances, believed)
-    beliefs = dense_crf(
+    beliefs = mode.solve(
         pixels,
         chances.take(mask.pixels, axis=1),
         iterations=iterations,
@@ -79,7 +111,6 @@ def crf(
         bilateral_sigma=grid.pixels(bilateral_sigma),
         colour_sigma=colour_sigma,
         bilateral_weight=bilateral_weight,
-        fast=mode.name == "fast",
     )
     refined = (beliefs[1] > beliefs[0]).view(np.uint8) if labels == 2 else beliefs.argmax(0).astype(np.uint8)
     for label in range(1, labels) if spare else ():

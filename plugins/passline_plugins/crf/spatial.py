@@ -21,10 +21,10 @@ class Nearness:
 
     def __init__(self, sigma: float, height: int, width: int, *, fast: bool) -> None:
         """If `fast`, a wide kernel works at half the resolution."""
-        self.row_norms, self.column_norms = _norms(sigma, height), _norms(sigma, width)
+        self.row_norms, self.column_norms = norms(sigma, height), norms(sigma, width)
         self._halved = fast and sigma >= LEAST_TO_HALVE
         sigma = math.sqrt(sigma**2 - RESAMPLING_VARIANCE) / 2 if self._halved else sigma
-        self._kernels = _gaussian(sigma, width), _gaussian(sigma, height)
+        self._kernels = gaussian(sigma, width), gaussian(sigma, height)
         self._scaled = np.zeros((height + height % 2, width + width % 2), np.float32)
         self._out = np.empty_like(self._scaled)
 
@@ -38,15 +38,15 @@ class Nearness:
         return cv2.resize(half, self._out.shape[::-1], dst=self._out)
 
 
-def _gaussian(sigma: float, length: int) -> Array:
+def gaussian(sigma: float, length: int) -> Array:
     """No longer than the picture needs, but scaled as the whole one is."""
     reach = math.ceil(REACH * sigma)
     cut = max(0, reach - length)
     return cv2.getGaussianKernel(2 * reach + 1, sigma, cv2.CV_32F)[cut : 2 * reach + 1 - cut, 0]
 
 
-def _norms(sigma: float, length: int) -> Array:
-    kernel = _gaussian(sigma, length)
+def norms(sigma: float, length: int) -> Array:
+    kernel = gaussian(sigma, length)
     return (np.convolve(np.ones(length), kernel)[len(kernel) // 2 :][:length] ** -0.5).astype(np.float32)
 
 

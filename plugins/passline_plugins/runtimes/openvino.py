@@ -12,6 +12,8 @@ from passline import Array, Runtime
 class OpenVino(Runtime):
     """Runs on the CPU, in int8 or bf16 where it can."""
 
+    installation = "On x86-64, run: pip install openvino"
+
     @cached_property
     def _core(self) -> Any:
         import openvino

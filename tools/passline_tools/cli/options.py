@@ -12,7 +12,10 @@ RecipePath = Annotated[Path, typer.Argument(metavar="RECIPE", help="The recipe f
 Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="STEP.SETTING=VALUE", help="Change a setting for this call only.")
 ]
-RuntimeName = Annotated[str | None, typer.Option("--runtime", help="What runs the models: openvino or onnxruntime.")]
+RuntimeName = Annotated[
+    str | None,
+    typer.Option("--runtime", help="What runs the models: tensorrt, torch, openvino, onnxruntime or onnxruntime_cuda."),
+]
 PrecisionName = Annotated[Precision | None, typer.Option("--precision", help="Insist on this precision.")]
 Transport = Annotated[
     Literal["modbus", "modbus_client", "ads", "conveyor", "conveyor_rtu"] | None,

@@ -89,7 +89,7 @@ def _objection(folder: Path, held_out: Sequence[Sample]) -> str | None:
         with Model(path=folder, precision="int8").open() as reduced, Model(path=folder, precision="f32").open() as full:
             return objection_to_int8(score(full, held_out), score(reduced, held_out))
     except SetupError as error:
-        return str(error).rpartition("int8 refused: ")[2]
+        return str(error).partition(": ")[2]
 
 
 def _write_split(path: Path, splits: Splits) -> None:

@@ -29,6 +29,7 @@ class Plan:
     device: DeviceName = "auto"
     precision: Arithmetic = "auto"
     unlabelled: Unlabelled | None = None
+    batch: int | None = None
     clock: Callable[[], float] = time.monotonic
     """What `minutes` are measured on."""
 

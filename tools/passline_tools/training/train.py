@@ -48,6 +48,7 @@ def train(source: Path, out: Path, plan: Plan, report: Reporter) -> Model:
     torch.manual_seed(plan.seed)
     assert info.width
     network = NETWORKS[info.network](len(info.classes), info.width)
+    network.batch = plan.batch or network.batch
     origin = _continue_from(plan.start, network, info, report) if plan.start else network.load_pretrained()
     crops = Crops([sample.shrunk(info.shrink) for sample in splits.train], side, plan.seed)
     run, identity = Run(network, crops, plan, processor), _identity(info, plan, side, origin, splits)
@@ -58,13 +59,14 @@ def train(source: Path, out: Path, plan: Plan, report: Reporter) -> Model:
     try:
         network, progress = run.fit(judge, checkpoint, identity, report), run.progress
     except torch.OutOfMemoryError:
-        raise SetupError(f"{processor.device} is out of memory. Choose a smaller --crop or --width") from None
+        raise SetupError(f"{processor.device} is out of memory. Choose a smaller --batch, --crop or --width") from None
 
     trained_on = {
         "data": source.resolve().name,
         "pictures": len(splits.train),
         "from": origin or "random weights",
         "crop": side,
+        "batch": network.batch,
         "minutes": round(progress.seconds / 60, 1),
         "steps": progress.steps,
         "chosen_step": progress.best_step,
@@ -133,7 +135,7 @@ def _continue_from(start: Path, network: Network, info: ModelInfo, report: Repor
 
 def _identity(info: ModelInfo, plan: Plan, side: int, origin: str, splits: Splits) -> str:
     """All that must be the same for a run to go on. Its budget may change."""
-    digest = hashlib.sha256(repr((info, plan.seed, side, origin)).encode())
+    digest = hashlib.sha256(repr((info, plan.seed, plan.batch, side, origin)).encode())
     for sample in (*splits.train, *splits.held_out):
         digest.update(sample.pixels[::16, ::16].tobytes() + sample.boxes.tobytes())
     return digest.hexdigest()

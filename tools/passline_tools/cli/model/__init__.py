@@ -2,10 +2,11 @@
 
 import typer
 
-from . import evaluate, predict, train, wrap
+from . import build, evaluate, predict, train, wrap
 
-app = typer.Typer(help="Train, score or import a model, or run one alone.", no_args_is_help=True)
+app = typer.Typer(help="Train, score, import or build a model, or run one alone.", no_args_is_help=True)
 app.command()(train.train)
 app.command()(predict.predict)
+app.command()(build.build)
 app.command("eval")(evaluate.evaluate)
 app.command("import")(wrap.wrap)

@@ -20,7 +20,11 @@ UnlabelledPictures = Annotated[
 ]
 
 _FOR_MODELS = ("jinja2", "onnx", "pycocotools", "sklearn")
-EXTRAS = {"models": _FOR_MODELS, "train": (*_FOR_MODELS, "safetensors", "timm", "torch", "torchvision")}
+EXTRAS = {
+    "models": _FOR_MODELS,
+    "tensorrt": ("onnx",),
+    "train": (*_FOR_MODELS, "safetensors", "timm", "torch", "torchvision"),
+}
 
 
 def require(extra: str) -> None:

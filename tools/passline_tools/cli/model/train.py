@@ -30,6 +30,7 @@ def train(
     crop: Annotated[
         int | None, typer.Option(min=64, max=1024, help="The side of the training crops, in pixels.")
     ] = None,
+    batch: Annotated[int | None, typer.Option(min=2, max=1024, help="The crops in each step.")] = None,
     shrink: Annotated[
         int | None, typer.Option(min=1, max=16, help="The model sees pictures this many times smaller.")
     ] = None,
@@ -44,7 +45,7 @@ def train(
     from ...training.tables import headline
     from ...training.train import train
 
-    plan = Plan(net, width, crop, shrink, minutes, steps, seed, start, int8, device, precision, unlabelled)
+    plan = Plan(net, width, crop, shrink, minutes, steps, seed, start, int8, device, precision, unlabelled, batch)
     with progress_bar() as progress:
         task, tenths = progress.add_task("reading the pictures", total=1), {0}
 

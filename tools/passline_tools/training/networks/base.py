@@ -36,7 +36,7 @@ class Network(nn.Module, ABC):
     full_width: ClassVar[int]
     usual_width: ClassVar[int] = 16
     crop: ClassVar[int]
-    batch: ClassVar[int] = 8
+    batch: int = 8
 
     def __init__(self, classes: int, width: int) -> None:
         super().__init__()

@@ -1,0 +1,1 @@
+"""What the GPU runtimes and the CUDA kernels share."""
