@@ -1,6 +1,5 @@
 """These tests need an NVIDIA GPU with PyTorch and pycuda, and are skipped without one."""
 
-
 import pytest
 
 from passline_plugins.runtimes.tensorrt import TensorRt

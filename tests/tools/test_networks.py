@@ -26,6 +26,8 @@ ENOUGH = {
     "unet": (8, 60),
     "cascaded-unet": (4, 120),
     "baru-net": (8, 200),
+    "cascaded-unet-fast": (4, 80),
+    "baru-net-fast": (8, 80),
     "joint": (4, 200),
     "lone": (4, 200),
     "yolo": (8, 200),

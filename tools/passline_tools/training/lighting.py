@@ -35,8 +35,7 @@ def _lamp(pixels: Array, random: Generator) -> Array:
 
 def _photographed(pixels: Array, shading: Array, glare: Array | float, random: Generator) -> Array:
     added = glare + random.standard_normal(shading.shape, np.float32) * random.uniform(0, 4)
-    lit: Array = pixels * cv2.merge([shading] * 3) + cv2.merge([added] * 3)
-    return lit.clip(0, 255).astype(np.uint8)
+    return cv2.merge([cv2.add(channel * shading, added, dtype=cv2.CV_8U) for channel in cv2.split(pixels)])
 
 
 def _patch(like: Array, random: Generator, *, extent: float, softness: float) -> Array:

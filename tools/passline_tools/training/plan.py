@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-NetworkName: TypeAlias = Literal["default", "unet", "cascaded-unet", "baru-net", "joint", "lone", "yolo"]
+NetworkName: TypeAlias = Literal[
+    "default", "unet", "cascaded-unet", "cascaded-unet-fast", "baru-net", "baru-net-fast", "joint", "lone", "yolo"
+]
 Unlabelled: TypeAlias = Literal["good", "skip"]
 DeviceName: TypeAlias = Literal["auto", "cpu", "cuda"]
 Arithmetic: TypeAlias = Literal["auto", "bf16", "f16", "f32"]

@@ -5,6 +5,7 @@ from .base import Network
 from .cascaded import CascadedUNet
 from .default import DefaultNetwork
 from .joint import JointNetwork, LoneNetwork
+from .strided import FastBaruNet, FastCascadedUNet
 from .unet import UNet
 from .yolo import Yolo
 
@@ -13,6 +14,8 @@ NETWORKS: dict[str, type[Network]] = {
     "unet": UNet,
     "cascaded-unet": CascadedUNet,
     "baru-net": BaruNet,
+    "cascaded-unet-fast": FastCascadedUNet,
+    "baru-net-fast": FastBaruNet,
     "joint": JointNetwork,
     "lone": LoneNetwork,
     "yolo": Yolo,

@@ -22,9 +22,12 @@ class Attention(nn.Module):
         self.channels = nn.Sequential(nn.Conv2d(width, hidden, 1), nn.ReLU(), nn.Conv2d(hidden, width, 1))
         self.places = nn.Conv2d(2, 1, 7, padding=3)
 
-    def forward(self, features: Tensor) -> Tensor:
+    def channel_weights(self, features: Tensor) -> Tensor:
         mean, peak = features.mean((2, 3), keepdim=True), features.amax((2, 3), keepdim=True)
-        weighed = features * torch.sigmoid(self.channels(mean) + self.channels(peak))
+        return torch.sigmoid(self.channels(mean) + self.channels(peak))
+
+    def forward(self, features: Tensor) -> Tensor:
+        weighed = features * self.channel_weights(features)
         summary = torch.cat([weighed.mean(1, keepdim=True), weighed.amax(1, keepdim=True)], 1)
         return features + weighed * torch.sigmoid(self.places(summary))
 
@@ -32,15 +35,18 @@ class Attention(nn.Module):
 class Pyramid(nn.Module):
     """ASPP: a plain convolution, three dilated ones and the block's mean, reduced to the width that came in."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, dilations: tuple[int, int, int] = (6, 12, 18)) -> None:
         super().__init__()
-        dilated = (conv_unit(width, width, 3, dilation) for dilation in (6, 12, 18))
+        dilated = (conv_unit(width, width, 3, dilation) for dilation in dilations)
         self.branches = nn.ModuleList([conv_unit(width, width, 1), *dilated])
         self.whole = nn.Sequential(nn.Conv2d(width, width, 1), nn.ReLU())
         self.reduce = conv_unit(5 * width, width, 1)
 
+    def pooled(self, features: Tensor) -> Tensor:
+        return features.mean((2, 3), keepdim=True)
+
     def forward(self, features: Tensor) -> Tensor:
-        whole = self.whole(features.mean((2, 3), keepdim=True)).expand_as(features)
+        whole = self.whole(self.pooled(features)).expand_as(features)
         reduced: Tensor = self.reduce(torch.cat([*(branch(features) for branch in self.branches), whole], 1))
         return reduced
 

@@ -116,7 +116,10 @@ class CascadedUNet(Network):
     def loss(self, crops: Crops, done: float) -> Tensor:
         batch = [crops.mixed() for _ in range(self.batch)]
         stages, border = self.stages(self.stack(crop.pixels for crop in batch))
-        wanted = self.one_hot(self.stack(crop.truth for crop in batch))
+        return self.judged(stages, border, self.stack(crop.truth for crop in batch))
+
+    def judged(self, stages: list[Tensor], border: Tensor, truth: Tensor) -> Tensor:
+        wanted = self.one_hot(truth)
         counted, (masks, outline) = wanted.sum(1, keepdim=True), targets(wanted[:, 1:])
         total = BORDER_WEIGHT * dice_loss(border.float().sigmoid() * counted, outline)
         for weight, logits, mask in zip(STAGE_WEIGHTS, stages, masks, strict=True):

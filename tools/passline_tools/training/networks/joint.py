@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from ..crops import Crops
 from ..lighting import with_highlights_and_shadows
-from .base import Network, doubled, planes
+from .base import Network, cross_entropy, doubled, one_cycle, planes
 
 REFLECTANCE_WEIGHT, SEGMENTATION_WEIGHT = 0.3, 0.7
 
@@ -49,15 +49,31 @@ class AsymmetricUnit(nn.Module):
         del self.convs, self.norms
 
 
+class Surroundings(nn.Module):
+    """Dilated convolutions on the coarsest features. Without them, the middle of a large plain part looks like belt."""
+
+    def __init__(self, outer: int, inner: int) -> None:
+        super().__init__()
+        self.enter, self.leave = nn.Conv2d(outer, inner, 1), nn.Conv2d(inner, outer, 1)
+        self.convs = nn.ModuleList(nn.Conv2d(inner, inner, 3, padding=reach, dilation=reach) for reach in (1, 2, 3))
+
+    def forward(self, features: Tensor) -> Tensor:
+        inner = torch.relu(self.enter(features))
+        for conv in self.convs:
+            inner = inner + torch.relu(conv(inner))
+        return torch.relu(features + self.leave(inner))
+
+
 class JointNetwork(Network):
     """One encoder of five strided layers. Each layer of both decoders takes the last features of both."""
 
-    stride, context, full_width, crop, reflectance = 32, 96, 16, 320, True
+    stride, context, full_width, crop, reflectance = 32, 256, 16, 320, True
 
     def __init__(self, classes: int, width: int) -> None:
         super().__init__(classes, width)
         widths = [width * 2**level for level in range(5)]
         self.encoder = nn.ModuleList(AsymmetricUnit(*pair, stride=2) for pair in pairwise([3, *widths]))
+        self.surroundings = Surroundings(widths[-1], 6 * width)
         mirrored, outputs = [*widths[-2::-1], 3], [*widths[-2::-1], width]
         decoders = 2 if self.reflectance else 1
         inputs = [widths[-1], *(decoders * each for each in outputs[:-1])]
@@ -77,7 +93,7 @@ class JointNetwork(Network):
         levels = [planes(pixels)]
         for layer in self.encoder:
             levels.append(layer(levels[-1]))
-        features = [levels.pop()]
+        features = [self.surroundings(levels.pop())]
         decoders = (self.segmentation, self.decomposition) if self.reflectance else (self.segmentation,)
         for layers in zip(*decoders, strict=True):
             shared = torch.cat([*map(doubled, features), levels.pop()], 1)
@@ -90,8 +106,10 @@ class JointNetwork(Network):
         lit = self.stack(with_highlights_and_shadows(crop.pixels, crops.random) for crop in batch)
         logits, reflectance = self(lit).float().contiguous().tensor_split([self.classes], 1)
         # For two classes, this is the paper's absolute difference between the prediction and the truth.
-        truth = self.one_hot(self.stack(crop.truth for crop in batch))
-        segmentation: Tensor = (truth * (1 - logits.softmax(1))).sum(1).mean()
+        truth = self.stack(crop.truth for crop in batch)
+        difference: Tensor = (self.one_hot(truth) * (1 - logits.softmax(1))).sum(1).mean()
+        # That has no gradient where the network is sure and wrong, so cross-entropy helps it until the end is near.
+        segmentation = difference + (1 - done) * cross_entropy(logits, truth)
         if not self.reflectance:
             return segmentation
         residual = (planes(self.stack(crop.pixels for crop in batch), 0, 255) - reflectance).flatten(1)
@@ -101,6 +119,9 @@ class JointNetwork(Network):
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.RMSprop(self.parameters(), 1e-3, alpha=0.9, foreach=True)
+
+    def rate(self, done: float) -> float:
+        return one_cycle(done)
 
     def folded(self) -> Network:
         network = copy.deepcopy(self).eval()
