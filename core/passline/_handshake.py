@@ -22,6 +22,7 @@ class Part:
     id: int
     recipe: int
     triggered: float
+    dropped: int = 0
     started: bool = False
     captured: float = math.inf
     outcome: Outcome = NOTHING

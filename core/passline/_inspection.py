@@ -68,6 +68,8 @@ class Inspection:
     """The number by which the PLC picked the recipe."""
     acknowledged: bool | None = None
     """Whether a tracking PLC read the verdict, or the conveyor's diverter opened for the part."""
+    dropped: int = 0
+    """In `publish` mode: how many of the cameras' turns went unused just before this one, as the station was busy."""
 
     @property
     def remark(self) -> str:
@@ -85,6 +87,7 @@ class Inspection:
         }
         extras = {"warnings": list(self.warnings), "id": self.id, "recipe": self.recipe}
         line |= {key: value for key, value in extras.items() if value}
+        line |= {"dropped": self.dropped} if self.dropped else {}
         return line if self.acknowledged is None else line | {"acknowledged": self.acknowledged}
 
 

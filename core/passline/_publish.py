@@ -15,6 +15,7 @@ class Publisher(Handshake):
         super().__init__(deadline)
         self._hold, self._every = hold, every
         self._next_trigger = -math.inf
+        self._behind = 0.0
         self._last_id = 0
         self._shown: Part | None = None
         self._on_trial = False
@@ -35,10 +36,14 @@ class Publisher(Handshake):
     def next_part(self, now: float, *, idle_worker: bool) -> Part | None:
         if not (self._ready and idle_worker and self.quota > 0 and now >= self._next_trigger):
             return None
-        on_time = now < self._next_trigger + self._every
+        on_time, dropped = now < self._next_trigger + self._every, 0.0
+        if self._every and self._last_id and not on_time:
+            dropped, self._behind = divmod(self._behind + now - self._next_trigger, self._every)
         self._next_trigger = (self._next_trigger if on_time else now) + self._every
         self._last_id = next_id(self._last_id)
-        return self._open(now, self._last_id)
+        part = self._open(now, self._last_id)
+        part.dropped = int(dropped)
+        return part
 
     def next_trigger(self) -> float:
         return self._next_trigger

@@ -168,6 +168,7 @@ class Remote:
             ms=1000 * (part.judged - part.triggered),
             warnings=() if outcome.reason else found.warnings,
             results=results,
+            dropped=part.dropped,
             id=part.id,
             recipe=part.recipe,
             acknowledged=part.acknowledged,

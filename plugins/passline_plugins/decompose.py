@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from pydantic import AfterValidator
 
-from passline import Array, Image, InspectionError, Mask, Model, step
+from passline import Image, InspectionError, Mask, Model, step
 
-from .passes import Confidence, made_for, passes
-from .segment import predict
+from .passes import Confidence, made_for, passes, threshold_of
+from .segment import decided, log_odds
 
 
 def _with_reflectance(model: Model) -> Model:
@@ -26,9 +26,11 @@ def decompose(
     confidence: Confidence | None = None,
 ) -> Mask:
     """Label each pixel as `segment` does, and keep the model's reflectance picture for overlays and `reflectance`."""
-    graph, pixels = _Remembering(model), image.rgb
-    classes, evenly_lit = predict(graph, pixels, confidence).classes, np.empty(pixels.shape, np.uint8)
-    for (seen, kept), output in passes(graph, pixels):
+    pixels, least = image.rgb, log_odds(threshold_of(model, confidence))
+    classes, evenly_lit = np.empty(pixels.shape[:2], np.uint8), np.empty(pixels.shape, np.uint8)
+    for tile, output in passes(model, pixels):
+        seen, kept = tile
+        classes[kept.slices] = decided(output[:-3], tile, least)[1]
         colours = cv2.merge([cv2.convertScaleAbs(plane, alpha=255) for plane in output[-3:]])
         evenly_lit[kept.slices] = cv2.resize(colours, (seen.width, seen.height))[kept.within(seen).slices]
     return Mask(classes, image.grid, model.info.classes[1:], Image(evenly_lit, image.grid))
@@ -40,15 +42,3 @@ def reflectance(mask: Mask) -> Image:
     if mask.reflectance is None:
         raise InspectionError("only the mask from `decompose` has a reflectance. Name that one with `mask:`")
     return mask.reflectance
-
-
-class _Remembering:
-    """Runs the model once for each tile, however often it is asked."""
-
-    def __init__(self, model: Model) -> None:
-        self.info, self._model, self._outputs = model.info, model, dict[bytes, Array]()
-
-    def output(self, pixels: Array) -> Array:
-        if (key := pixels.tobytes()) not in self._outputs:
-            self._outputs[key] = self._model.output(pixels)
-        return self._outputs[key]

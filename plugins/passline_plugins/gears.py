@@ -12,7 +12,7 @@ from .zoom import only_part
 
 FEWEST_TEETH = 6
 LEAST_PITCH, LEAST_HEIGHT = 4, 1  # pixels
-FLAW = 0.3
+FLAW, LEAST_DEPTH = 0.3, 0.55
 """Of the usual height: how far a sound tooth's tip may be from its neighbours', and how deep its gaps are at least."""
 RAYS = 2048
 ANGLES = np.arange(RAYS) * (2 * np.pi / RAYS)
@@ -142,7 +142,7 @@ def _teeth(profile: Array, region: Region) -> _Teeth:
     # Tips are compared, and not heights, since a gear's thickness hides the bottom of the gaps on one side.
     span = max(places // 6, 3)
     beside = np.median(tips.take(np.arange(places)[:, None] + np.arange(-span, span + 1), mode="wrap"), axis=1)
-    sound = (np.abs(tips - beside) < FLAW * usual) & (heights > FLAW * usual)
+    sound = (np.abs(tips - beside) < FLAW * usual) & (heights > LEAST_DEPTH * usual)
     if usual < max(LEAST_HEIGHT, 0.1 * pitch * profile.mean()) or sound.sum() < max(places / 2, 5):
         x, y = region.grid.to_frame[:2, 2].round().astype(int)
         raise InspectionError(f"the part at x {x}, y {y} shows no regular teeth. If it is a gear, move closer")

@@ -1,16 +1,19 @@
 """Finding and measuring a plume of sparks, or any other jet."""
 
+import cmath
 import math
 
 import cv2
 import numpy as np
 
-from passline import Angle, Array, Image, Length, Mask, Ratio, deg, percent, step
+from passline import Angle, Array, Box, Image, Length, Mask, Ratio, deg, percent, step
 
 WHITE_HOT = 240
 LEAST_WARMTH = 0.1
 """By how much of its red a glowing pixel's blue falls short."""
-MOST_POINTS = 3000
+ENOUGH_PIXELS, ENOUGH_EDGES = 10_000, 600
+SLENDER = 0.85
+"""From 0 for a round plume to 1 for a line. This is one that is 3.5 times as long as wide."""
 STRAYS = 0.002
 """The share of the pixels at each end that a length leaves out."""
 
@@ -29,41 +32,72 @@ def glow(image: Image) -> Mask:
 
 
 @step
-def direction(mask: Mask) -> Angle:
-    """Where a plume flies, from its narrow end to its wide one: 0° is to the right, and 90° up. With no plume, 0°."""
-    heading = _heading(_places(mask))
-    return deg(-math.degrees(np.angle(heading)) % 360)
+def direction(image: Image, mask: Mask) -> Angle:
+    """Where a plume flies, away from the point that its streaks come from.
+
+    0° is to the right, and 90° is up. With no plume, it is 0°.
+    """
+    grey, under = _close(image, mask)
+    stride = max(round(math.sqrt(grey.size / ENOUGH_PIXELS)), 1)
+    size = [max(side // stride, 1) for side in grey.shape[::-1]]
+    grey, under = cv2.resize(grey, size), cv2.resize(under, size, interpolation=cv2.INTER_NEAREST)
+    m = cv2.moments(under, binaryImage=True)
+    if not m["m00"]:
+        return deg(0)
+    heading = -_source(grey, under, np.array((m["m10"], m["m01"])) / m["m00"])
+    stretch = complex(m["mu20"] - m["mu02"], 2 * m["mu11"])
+    if abs(stretch) > SLENDER * (m["mu20"] + m["mu02"]):  # its streaks are nearly parallel, and its axis says more
+        axis = cmath.sqrt(stretch)
+        heading = axis if (heading / axis).real > 0 else -axis
+    return deg(-math.degrees(cmath.phase(heading)) % 360)
 
 
 @step
-def reach(mask: Mask) -> Length:
-    """The length of a plume along its direction, as far as it is in view. With no plume, zero."""
-    places = _places(mask)
-    heading, middle = _heading(places), places.mean()
-    ends = middle + heading * np.quantile(((places - middle) / heading).real, (STRAYS, 1 - STRAYS))
-    return mask.grid.distance(*ends.view(float).reshape(2, 2))
+def reach(mask: Mask, direction: Angle) -> Length:
+    """How long a plume is in a direction, as far as it is in view. With no plume, zero."""
+    way = np.array((math.cos(direction.to("rad")), -math.sin(direction.to("rad"))))
+    x, y, width, height = cv2.boundingRect(mask.pixels)
+    if not width:
+        return mask.grid.distance((0, 0), (0, 0))
+    points = cv2.findNonZero(mask.pixels[y : y + height, x : x + width]).reshape(-1, 2)
+    along = np.sort(points[:: math.ceil(len(points) / ENOUGH_PIXELS)] @ way)
+    strays, middle = int(STRAYS * len(along)), np.array((x + width / 2, y + height / 2))
+    half = way * (along[-1 - strays] - along[strays] + 1) / 2
+    return mask.grid.distance(middle - half, middle + half)
 
 
 @step
 def brightness(image: Image, mask: Mask) -> Ratio:
     """The mean grey of the picture under a mask, where white is 100 %. Under an empty mask, zero."""
+    return percent(cv2.mean(*_close(image, mask))[0] / 2.55)
+
+
+def _close(image: Image, mask: Mask) -> tuple[Array, Array]:
+    """The grey picture and the mask, in the box of what was found."""
     under = mask.pixels if mask.grid is image.grid else mask.grid.project(mask.pixels, image.grid)
     x, y, width, height = cv2.boundingRect(under)
-    red, green, blue, _ = cv2.mean(image.rgb[y : y + height, x : x + width], under[y : y + height, x : x + width])
-    return percent((0.299 * red + 0.587 * green + 0.114 * blue) / 2.55)
+    box = Box(x, y, max(width, 1), max(height, 1))
+    return image.crop(box).grey, under[box.slices]
 
 
-def _places(mask: Mask) -> Array:
-    """An even sample of the mask's pixels, as x + iy. An empty mask is one point, which has no length."""
-    points = cv2.findNonZero(mask.pixels)
-    if points is None:
-        return np.zeros(1, complex)
-    return points.reshape(-1, 2)[:: -(-len(points) // MOST_POINTS)].astype(float).view(complex)[:, 0]
+def _source(grey: Array, under: Array, middle: Array) -> complex:
+    """The point that the sharpest edges in the plume run towards, from its middle."""
+    across, down = (cv2.Scharr(grey, cv2.CV_32F, *order).ravel() for order in ((1, 0), (0, 1)))
+    strengths = (across * across + down * down) * (under.ravel() != 0)
+    sharpest = np.argpartition(strengths, -min(ENOUGH_EDGES, grey.size))[-ENOUGH_EDGES:]
+    places = np.column_stack(np.divmod(sharpest, grey.shape[1])[::-1]) - middle
+    normals = np.column_stack([across[sharpest], down[sharpest]]) / np.sqrt(strengths[sharpest, None] + 1.0)
+    offsets = (normals * places).sum(1)
 
+    def votes(sources: Array) -> Array:
+        """What each edge counts for each source. One that points elsewhere is not a streak."""
+        squares = (sources**2).sum(1)[:, None] - 2 * sources @ places.T + (places**2).sum(1)
+        counted: Array = strengths[sharpest] / ((sources @ normals.T - offsets) ** 2 / (squares + 1) + 0.02)
+        return counted
 
-def _heading(places: Array) -> complex:
-    """The long axis, pointing to where the plume is wider."""
-    offsets = places - places.mean()
-    axis = np.exp(0.5j * np.angle((offsets * offsets).sum()))
-    turned = offsets / axis
-    return complex(axis if (turned.real * turned.imag**2).sum() >= 0 else -axis)
+    guesses = np.vstack([cv2.convexHull(places.astype(np.float32)).reshape(-1, 2), (0, 0)])
+    source = guesses[votes(guesses).sum(1).argmax()]
+    for _ in range(2):
+        weighted = normals.T * votes(source[None])
+        source = np.linalg.solve(weighted @ normals + 1e-3 * np.eye(2), weighted @ offsets)
+    return complex(*source)

@@ -103,3 +103,9 @@ def test_only_a_timely_pass_is_ever_shown_as_one(parts):
         assert read(publisher, now, RESULT, PASS_ID, NOT_PASSED) == expected
     publisher.stop(now)
     assert read(publisher, now, STATE, RESULT, PASS_ID, VERDICT) == [0, 0, 0, 0]
+
+
+def test_every_turn_is_either_taken_or_counted_as_dropped():
+    publisher = Publisher(deadline=9, hold=2, every=0.25)
+    parts = [trigger(publisher, now) for now in (5, 5.3, 5.4, 6.1, 6.7, 7.1)]
+    assert [part and part.dropped for part in parts] == [0, 0, None, 2, 1, 0]

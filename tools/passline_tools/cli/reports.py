@@ -54,7 +54,7 @@ class Table:
         self._widths: dict[str, int] = {}
         self._part_width = 0
         self._verdicts: Counter[Verdict] = Counter()
-        self._marginal, self._total_ms = 0, 0.0
+        self._marginal, self._dropped, self._total_ms = 0, 0, 0.0
         self._progress = progress_bar()
         self._task = self._progress.add_task("", total=expected)
 
@@ -79,6 +79,7 @@ class Table:
             console.print(f"{'verdict':9}{self._columns('part', 'ms', {name: name for name in self._widths})}  reason")
         self._verdicts[inspection.verdict] += 1
         self._marginal += bool(inspection.warnings)
+        self._dropped += inspection.dropped
         self._total_ms += inspection.ms
 
         cells = {name: _show(value) for name, value in inspection.measurements.items()}
@@ -96,6 +97,7 @@ class Table:
         counts = [f"{self._verdicts[verdict]} {verdict}" for verdict in (first, Verdict.FAIL, Verdict.ERROR)]
         if self._marginal:
             counts[0] += f" ({self._marginal} marginal)"
+        counts += [f"{self._dropped} more dropped"] * bool(self._dropped)
         return f"{parts} part{'s' * (parts != 1)}: {', '.join(counts)}"
 
 

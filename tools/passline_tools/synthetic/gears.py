@@ -1,9 +1,16 @@
-"""Gears of metal and plastic on belts and tables, under highlights and shadows."""
+"""Gears of metal and plastic on belts and tables, under highlights and shadows.
 
+`python -m passline_tools.synthetic.gears FOLDER` writes the samples of the `gears` example.
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+import PIL.Image
 from numpy.random import Generator
 
 from passline import Array
@@ -26,6 +33,8 @@ class Gear(NamedTuple):
     bore: float
     tilt: float = 0
     """In radians. It shortens the gear in one direction."""
+    wall: complex = 0
+    """Seen a little from the side, it shows its thickness this far beyond its face."""
     missing: int = 0
     """How many teeth in a row are broken off."""
 
@@ -53,7 +62,10 @@ def any_gear(random: Generator, width: int, height: int, tip: float | None = Non
     root = tip * max(1 - random.uniform(3.2, 5.2) / (teeth + 2), 0.6)
     bore = root * (between(random, 0.07, 0.45) if random.random() < 0.9 else random.uniform(0.45, 0.75))
     centre = complex(*random.uniform(tip / 2 + 4, np.subtract((width, height), tip / 2 + 4)))
-    return Gear(centre, teeth, tip, root, bore, random.uniform(0, 0.35) * (random.random() < 0.3))
+    wall = (
+        np.exp(2j * np.pi * random.random()) * tip * min(0.03, 1 / teeth) * random.random() * (random.random() < 0.25)
+    )
+    return Gear(centre, teeth, tip, root, bore, random.uniform(0, 0.35) * (random.random() < 0.3), wall)
 
 
 def picture(random: Generator, gears: list[Gear], width: int, height: int, *, harsh: bool) -> tuple[Array, Array]:
@@ -74,9 +86,8 @@ def picture(random: Generator, gears: list[Gear], width: int, height: int, *, ha
             window = (1 + int(gear.tip * between(random, 0.005, 0.12)),) * 2
             darkness = random.uniform(0.1, 0.7 if harsh else 0.4) * cv2.blur(cv2.blur(shadow, window), window)
             scene *= cv2.merge([1 - darkness * (1 - truth)] * 3)
-        if random.random() < 0.25:  # seen a little from the side, it shows its thickness
-            side = np.exp(2j * np.pi * random.random()) * min(0.03 * gear.tip, gear.tip / gear.teeth) * random.random()
-            wall = np.maximum(_moved(cover, side), _moved(cover, side / 2))
+        if gear.wall:
+            wall = np.maximum(_moved(cover, gear.wall), _moved(cover, gear.wall / 2))
             scene, truth = lay(scene, paint * random.uniform(0.45, 1.1), wall), np.maximum(truth, wall)
         scene, truth = lay(scene, paint, cover), np.maximum(truth, cover)
     pixels = photographed(_lit(random, scene, truth, harsh), random, blur=random.choice((0.6, 1, 1.6)), quality=35)
@@ -173,3 +184,22 @@ def _lit(random: Generator, scene: Array, gears: Array, harsh: bool) -> Array:
     if random.random() < 0.25:  # flare in the lens
         scene = scene * random.uniform(0.45, 0.9) + tinted(light, colour(random, 10, 80))
     return scene
+
+
+def samples() -> Iterator[tuple[str, Array]]:
+    """Of the `gears` example: 24 teeth of module 1.5 with a 10 mm bore, at 0.1 mm to a pixel."""
+    good = Gear(320 + 240j, 24, 390, 322.5, 100)
+    parts = {
+        "good": good,
+        "good-askew": good._replace(centre=280 + 250j, tilt=0.25),
+        "broken-tooth": good._replace(missing=1),
+        "wide-bore": good._replace(bore=110),
+        "25-teeth": good._replace(teeth=25, tip=405, root=337.5),
+    }
+    for seed, (name, gear) in enumerate(parts.items(), 1):
+        yield f"{seed}-{name}", picture(np.random.default_rng(seed), [gear], 640, 480, harsh=True)[0]
+
+
+if __name__ == "__main__":
+    for name, pixels in samples():
+        PIL.Image.fromarray(pixels).save(Path(sys.argv[1], f"{name}.jpg"), quality=85)

@@ -1,7 +1,15 @@
-"""Plumes of grinding sparks in cluttered workshops, with lamps, glints and orange things that are not sparks."""
+"""Plumes of grinding sparks in cluttered workshops, with lamps, glints and orange things that are not sparks.
+
+`python -m passline_tools.synthetic.sparks FOLDER` writes the samples of the `sparks` example.
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.Image
 from numpy.random import Generator
 
 from passline import Array
@@ -70,7 +78,7 @@ def _plume(random: Generator, source: complex, heading: float, length: float, sp
     along = np.abs(place) / length
     across = (np.arctan2(place.imag, place.real) - random.normal(0, 0.12) * along) / spread
     fibres = noise(random, (128, 512), (between(random, 2, 8), between(random, 6, 60)))
-    fibres = cv2.remap(fibres, 256 + across * (60 * spread**0.5 * 2), along * 80, cv2.INTER_LINEAR)
+    fibres = cv2.remap(fibres, 256 + across * (120 * spread**0.5), along * 80, cv2.INTER_LINEAR)
     ragged = np.exp(fibres * between(random, 0.05, 0.5) * along.clip(0.3, 1))
     fading = (across * across) ** random.uniform(0.8, 2) + (along * 1.2) ** random.uniform(1.5, 4)
     core: Array = between(random, 1.5, 10) * np.exp(-1.5 * fading.clip(0, 20)) * ragged
@@ -130,3 +138,18 @@ def _grinder(random: Generator, scene: Array, source: complex, heading: float) -
         corners = source - along * between(random, 60, 400) * np.array((0, 1, 1, 0))
         corners -= up * between(random, 15, 80) * np.array((0, 0, 1, 1))
         cv2.fillPoly(scene, [corners.view(float).reshape(-1, 2).astype(np.int32)], colour(random, 30, 190).tolist())
+
+
+def samples() -> Iterator[tuple[str, Array]]:
+    """Of the `sparks` example: one cut after another, from the side and from the front."""
+    for number, (name, length) in enumerate({"idle": 0, "light": 220, "medium": 380, "heavy": 560}.items(), 1):
+        for seed, (view, source, heading, spread) in enumerate(
+            [("side", 540 + 110j, 2.8, 0.2), ("front", 320 + 70j, 1.57, 0.6)], 1
+        ):
+            reach = length * (0.6 if view == "front" else 1)
+            yield f"{number}-{name}_{view}", picture(np.random.default_rng(seed), source, heading, reach, spread)[0]
+
+
+if __name__ == "__main__":
+    for name, pixels in samples():
+        PIL.Image.fromarray(pixels).save(Path(sys.argv[1], f"{name}.jpg"), quality=85)

@@ -1,0 +1,155 @@
+"""Gauging silhouettes that are drawn here, apart from the generator, and then the shipped recipe."""
+
+import cv2
+import numpy as np
+import pytest
+
+from passline import Engine, InspectionError, Model, Verdict, load_recipe, read_frame
+from passline.testing import check_step, image, mask
+from passline_plugins.decompose import decompose, reflectance
+from passline_plugins.gears import gear
+from passline_plugins.segment import segment
+from passline_plugins.zoom import close_up
+from passline_tools.overlay import draw_overlay
+from passline_tools.training.lighting import with_highlights_and_shadows
+from support import ROOT, colour_model, inspect, problems, recipe_text, rows
+
+GEARS = ROOT / "recipes/gears"
+
+
+def silhouette(teeth=24, *, heights=(), gaps=(), bore=60, squash=1, centre=(260, 240), tip=400):
+    """`heights` of the first teeth and the levels of the first `gaps` are shares of a whole tooth."""
+    root = tip * (1 - 4.5 / (teeth + 2))
+    levels = np.tile([0.0, 1, 1, 0], (teeth, 1))
+    levels[: len(heights), 1:3] = np.reshape(heights, (-1, 1))
+    for number, level in enumerate(gaps):
+        levels[number, 3] = levels[number + 1, 0] = level
+    turns = np.exp(2j * np.pi * (np.arange(teeth)[:, None] + (0.15, 0.35, 0.65, 0.85)) / teeth).ravel()
+    outlines = [turns * (root + (tip - root) * levels.ravel()) / 2, np.exp(2j * np.pi * np.arange(90) / 90) * bore / 2]
+    fine = np.zeros((2000, 2400), np.uint8)
+    for outline, shade in zip(outlines[: 1 + bool(bore)], (255, 0), strict=False):
+        points = (outline.real + 1j * squash * outline.imag) * np.exp(0.6j) + complex(*centre)
+        cv2.fillPoly(fine, [(4 * points.view(float).reshape(-1, 2)).round().astype(np.int32)], shade)
+    return cv2.resize(fine, (600, 500), interpolation=cv2.INTER_AREA) > 127
+
+
+@pytest.mark.parametrize("squash", [1, 0.92])
+@pytest.mark.parametrize("teeth", [8, 13, 24, 61, 120])
+def test_teeth_and_diameters_also_of_a_tilted_gear(teeth, squash):
+    found = gear(mask(silhouette(teeth, squash=squash), "0.1 mm/px"))
+    assert found.teeth == teeth
+    diameters = [size.to("mm") for size in (found.tip, found.root, found.bore)]
+    assert diameters == pytest.approx([40, 40 * (1 - 4.5 / (teeth + 2)), 6], abs=0.25 if teeth < 20 else 0.1)
+
+
+@pytest.mark.parametrize("teeth", [12, 24, 90])
+@pytest.mark.parametrize(
+    ("flaw", "lost"),
+    [
+        ({"heights": [0]}, 1),
+        ({"heights": [0.55]}, 1),
+        ({"heights": [0, 0, 0]}, 3),
+        ({"heights": [0, 1, 1, 1, 0.4]}, 2),
+        ({"heights": [1.5]}, 1),
+        ({"gaps": [0.9]}, 2),
+        ({"heights": [0.9]}, 0),
+    ],
+)
+def test_only_sound_teeth_count(teeth, flaw, lost):
+    found = gear(mask(silhouette(teeth, **flaw)))
+    assert (found.teeth, found.tip.value) == (teeth - lost, pytest.approx(400, rel=0.01))
+
+
+def test_a_long_row_of_worn_teeth_is_never_a_whole_gear():
+    for worn in range(1, 45, 4):
+        try:
+            assert gear(mask(silhouette(60, heights=[0.5] * worn))).teeth < 60
+        except InspectionError as error:
+            assert "no regular teeth" in str(error)
+
+
+def test_the_bore_is_the_hole_at_the_centre_without_its_keyway():
+    pixels, solid = silhouette(), silhouette(bore=0)
+    pixels[232:248, 260:300] = pixels[120:190, 220:300] = solid[120:190, 220:300] = False
+    assert (gear(mask(pixels)).bore.value, gear(mask(solid)).bore.value) == (pytest.approx(60, abs=0.6), 0)
+
+
+def disc():
+    return cv2.circle(np.zeros((500, 600), np.uint8), (260, 240), 150, 1, -1)
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda: disc() * 0, "no part in view"),
+        (lambda: silhouette(centre=(150, 240)), "cut off by the border"),
+        (lambda: silhouette(tip=200, centre=(120, 240)) | silhouette(tip=150, centre=(400, 240)), "more than one"),
+        (disc, "no regular teeth"),
+        (lambda: np.pad(np.ones((200, 200)), 50), "no regular teeth"),
+        (lambda: np.pad(np.ones((1, 300)), 50), "no regular teeth"),
+        (lambda: silhouette(120, tip=90, bore=9), "move closer"),
+    ],
+)
+def test_what_cannot_be_gauged_says_why(draw, message):
+    with pytest.raises(InspectionError, match=message):
+        gear(mask(draw()))
+
+
+def test_a_close_up_passes_over_specks_and_a_neighbour_at_the_border():
+    pixels = silhouette(tip=200, centre=(110, 240)) | silhouette(centre=(560, 240))
+    pixels[20:40, 20:40] = True
+    close = check_step(close_up, image(pixels), mask(pixels), margin="10 %")
+    assert close.pixels.shape == pytest.approx((240, 240), abs=3)
+    assert gear(mask(close.pixels)).teeth == 24
+
+
+def test_the_samples_get_the_verdicts_that_they_are_named_for():
+    results = rows(inspect("run", GEARS, "--json"))
+    assert [(row["verdict"], row["reason"].partition(" ")[0]) for row in results] == [
+        ("PASS", ""),
+        ("PASS", ""),
+        ("FAIL", "teeth"),
+        ("FAIL", "bore_diameter"),
+        ("FAIL", "teeth"),
+    ]
+    assert [row["measurements"]["teeth"]["value"] for row in results] == [24, 24, 23, 24, 25]
+
+
+def test_a_belt_with_no_gear_is_an_error():
+    belt = cv2.GaussianBlur(np.random.default_rng(0).integers(0, 160, (480, 640), np.uint8), (0, 0), 1)
+    with Engine(load_recipe(GEARS / "recipe.yaml")) as engine:
+        result = engine.inspect(belt)
+    assert (result.verdict, "no gear in view" in result.reason) == (Verdict.ERROR, True)
+
+
+def test_the_reflectance_is_nearer_to_the_evenly_lit_picture_and_is_drawn():
+    recipe, even = load_recipe(GEARS / "recipe.yaml"), np.where(silhouette(), 150, 70).astype(np.uint8)
+    even = image(even).rgb
+    lit = [image(with_highlights_and_shadows(even, np.random.default_rng(seed))) for seed in range(4)]
+    with Model(path=GEARS / "model").open() as model:
+        masks = [decompose(one, model=model) for one in lit]
+        plain = segment(lit[0], model=model)
+    assert np.array_equal(masks[0].pixels, plain.pixels)
+    before, after = (
+        sum(np.std(one.pixels - even.astype(int)) for one in each) for each in (lit, map(reflectance, masks))
+    )
+    assert after < 0.7 * before
+    with pytest.raises(InspectionError, match="only the mask from `decompose`"):
+        reflectance(plain)
+    with Engine(recipe) as engine:
+        result = engine.inspect(read_frame(GEARS / "samples/1-good.jpg"))
+    shown = reflectance(result.results["decompose"]).pixels
+    assert np.array_equal(draw_overlay(recipe, result)[480 : 480 + len(shown), : shown.shape[1]], shown)
+
+
+def test_a_model_without_reflectance_is_refused_at_load():
+    colour_model()
+    assert "gives no reflectance" in problems(recipe_text("capture, decompose: {model: model}, area"))[0]
+
+
+def test_teeth_on_real_photographs(data):
+    files = [file for file in data.glob("gears/*/images/*.jpg") if "_" not in file.stem]
+    files = [file for file in files if file.stem[:2] not in ("06", "76")]
+    with Engine(load_recipe(GEARS / "recipe.yaml")) as engine:
+        right = [engine.inspect(read_frame(file)).measurements.get("teeth") == int(file.stem[3:]) for file in files]
+    assert np.mean(right) >= 0.85
