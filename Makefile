@@ -27,6 +27,8 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/pip install --quiet pydensecrf2 scikit-image
 	$(BIN)/python benchmarks/crf.py
+	$(BIN)/python benchmarks/gears.py
+	$(BIN)/python benchmarks/sparks.py
 
 gpu: .venv/dev
 	$(BIN)/pip install --quiet --editable '.[cuda]' pydensecrf2 scikit-image

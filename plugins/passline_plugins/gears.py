@@ -102,7 +102,7 @@ class _Ellipse(NamedTuple):
         stride = max((outer - inner) / 100, 0.5)
         along = np.arange(inner + stride / 2, outer, stride)
         ways = self.points(ANGLES, 1) - self.centre
-        x, y = (np.float32(self.centre[axis] + np.outer(ways[:, axis], along)) for axis in range(2))
+        x, y = ((self.centre[axis] + np.outer(ways[:, axis], along)).astype(np.float32) for axis in range(2))
         covered: Array = cv2.remap(shape * np.uint8(255), x, y, cv2.INTER_LINEAR).sum(1)
         return inner + covered * (stride / 255)
 

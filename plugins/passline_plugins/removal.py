@@ -83,7 +83,7 @@ def removal_rate(area: Area, *, curve: Curve) -> RemovalRate:
 def _one(kind: type[Quantity], sheet: Sheet, name: str) -> Quantity:
     """One of the unit that a column is in."""
     try:
-        return kind.parse(f"1 {sheet.unit(name).replace('³', '3')}")
+        return kind.parse(f"1 {sheet.unit(name)}")
     except ValueError:
         known = ", ".join(filter(None, [kind.pixel_unit, *kind.units]))
         raise SetupError(f"{sheet.path}: the heading of the {name} needs one of these in brackets: {known}") from None

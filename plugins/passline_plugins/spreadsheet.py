@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from pathlib import Path
 
 from passline import SetupError
@@ -29,8 +30,8 @@ class Sheet:
                 raise self._problem(line, "there are more cells than headings. Has a decimal comma split a number?")
 
     def unit(self, name: str) -> str:
-        """What stands in brackets in a column's heading, or nothing."""
-        match = re.search(r"[(\[](.*)[)\]]", self._header[self._columns[name]])
+        """What stands in brackets in a column's heading, with `mm²` as `mm2`, or nothing."""
+        match = re.search(r"[(\[](.*)[)\]]", unicodedata.normalize("NFKC", self._header[self._columns[name]]))
         return match[1] if match else ""
 
     def texts(self, name: str) -> list[str]:

@@ -39,7 +39,8 @@ def pattern(random: Generator, shape: tuple[int, ...]) -> Array:
         return noise(random, shape, (along, across) if random.random() < 0.5 else (across, along))
     if kind == 3:
         spots: Array = (noise(random, shape, between(random, 2, 14)) - random.uniform(0.5, 2)).clip(0, 0.4)
-        return (spots - spots.mean()) * float(random.choice((-6, 6)))
+        spots -= spots.mean()
+        return spots * float(random.choice((-6, 6)))
     y, x = (np.arange(side, dtype=np.float32) * (2 * np.pi / between(random, 4, 40)) for side in shape[:2])
     turn = random.uniform(0, np.pi) if random.random() < 0.5 else random.integers(2) * np.pi / 2
     cos, sin = float(np.cos(turn)), float(np.sin(turn))
