@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from passline import SetupError
 
-Numbers = Sequence[int]
+Numbers = list[int] | tuple[int, ...]
 TYPES = {
     TensorProto.BOOL: torch.bool,
     TensorProto.UINT8: torch.uint8,

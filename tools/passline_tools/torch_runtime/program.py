@@ -96,8 +96,8 @@ class Program:
         return tensor.to(memory_format=torch.channels_last) if tensor.ndim == 4 else tensor
 
     def _evaluated(self, node: onnx.NodeProto, known: Mapping[str, Any]) -> dict[str, Array]:
-        ports = ([onnx.ValueInfoProto(name=name) for name in names if name] for names in (node.input, node.output))
-        evaluator = ReferenceEvaluator(helper.make_graph([node], "alone", *ports), opsets=self._opsets)
+        ins, outs = ([onnx.ValueInfoProto(name=name) for name in names if name] for names in (node.input, node.output))
+        evaluator = ReferenceEvaluator(helper.make_graph([node], "alone", ins, outs), opsets=self._opsets)
         results = evaluator.run(None, {name: known[name] for name in node.input if name})
         return dict(zip(node.output, map(np.asarray, results), strict=True))
 

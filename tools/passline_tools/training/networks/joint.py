@@ -107,9 +107,9 @@ class JointNetwork(Network):
         logits, reflectance = self(lit).float().contiguous().tensor_split([self.classes], 1)
         # For two classes, this is the paper's absolute difference between the prediction and the truth.
         truth = self.stack(crop.truth for crop in batch)
-        difference: Tensor = (self.one_hot(truth) * (1 - logits.softmax(1))).sum(1).mean()
+        difference = (self.one_hot(truth) * (1 - logits.softmax(1))).sum(1).mean()
         # That has no gradient where the network is sure and wrong, so cross-entropy helps it until the end is near.
-        segmentation = difference + (1 - done) * cross_entropy(logits, truth)
+        segmentation: Tensor = difference + (1 - done) * cross_entropy(logits, truth)
         if not self.reflectance:
             return segmentation
         residual = (planes(self.stack(crop.pixels for crop in batch), 0, 255) - reflectance).flatten(1)
