@@ -8,6 +8,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+from servers import Postgres
 from support import needs
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -36,3 +37,9 @@ def data(request):
     folder = request.config.invocation_params.dir / os.environ.get("PASSLINE_DATA", "")
     needs((folder / "ball-screw").is_dir(), "set PASSLINE_DATA to the folder of the public data sets")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server

@@ -4,7 +4,7 @@ from ._claims import InUse, claim
 from ._conveying import Conveying
 from ._engine import Engine
 from ._errors import InspectionError, SetupError, describe
-from ._frames import Frame, LostFrame, read_frame
+from ._frames import Frame, LostFrame, decode_frame, read_frame
 from ._grid import Array, Box, Grid
 from ._handshake import Handshake, Part
 from ._inspection import ErrorCode, Inspection, Measurement, Verdict
@@ -15,6 +15,7 @@ from ._plugins import catalogue, find, hook
 from ._publish import Publisher
 from ._rasters import Image, Mask
 from ._recipe import Recipe, load_recipe
+from ._records import RecordSettings
 from ._regions import Region, Regions
 from ._registers import (
     MAGIC,
@@ -108,6 +109,7 @@ __all__ = [
     "Quantity",
     "Ratio",
     "Recipe",
+    "RecordSettings",
     "Region",
     "Regions",
     "Resource",
@@ -127,6 +129,7 @@ __all__ = [
     "Wired",
     "catalogue",
     "claim",
+    "decode_frame",
     "deg",
     "describe",
     "find",

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 
 from typing_extensions import Self
@@ -12,13 +12,16 @@ from ._claims import by_bus, claim, connect
 from ._errors import InspectionError, SetupError, describe
 from ._inspection import ErrorCode, Inspection, Verdict
 from ._orders import Orders
+from ._registers import State
 
 RETRY = 0.5
 
 
 class Bench:
-    def __init__(self, orders: Orders) -> None:
-        self._orders, self._engine = orders, orders.engine(0)
+    status = State.RUN, ""
+
+    def __init__(self, orders: Orders, record: Callable[[Inspection], None]) -> None:
+        self._orders, self._engine, self._record = orders, orders.engine(0), record
         self._acquisition = Acquisition({0: orders.sources[0]}, self._switch)
         self._stopping = False
 
@@ -43,7 +46,7 @@ class Bench:
         for number in itertools.islice(itertools.count(1), count):
             if (wait := next_trigger - time.monotonic()) > 0:
                 time.sleep(wait)
-            triggered = time.monotonic()
+            triggered, clock = time.monotonic(), time.time()
             next_trigger = max(next_trigger + every, triggered)
             if self._stopping or not (exposure := self._take()):
                 return
@@ -52,7 +55,8 @@ class Bench:
                 inspection = Inspection(name, Verdict.ERROR, exposure.fault, ErrorCode.NO_FRAME)
             else:
                 inspection = self._engine.inspect({**exposure.frames}, name)
-            inspection.ms = 1000 * (time.monotonic() - triggered)
+            inspection.ms, inspection.triggered = 1000 * (time.monotonic() - triggered), clock
+            self._record(inspection)
             yield inspection
 
     def stop(self) -> None:

@@ -34,6 +34,7 @@ class Engine:
         self._verdict_if_good = Verdict.MEASURED if recipe.measure_only else Verdict.PASS
         self._stack = ExitStack()
         self._program: Program | None = None
+        self._runtime = ""
 
     def __enter__(self) -> Self:
         if self._target["runtime"] != "auto":
@@ -41,6 +42,7 @@ class Engine:
         with ExitStack() as stack:
             self._program = build_program(self.recipe.actions, partial(self._bind, stack))
             self._stack = stack.pop_all()
+        self._runtime = " and ".join(dict.fromkeys(model.in_use for model in self.models))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -77,7 +79,8 @@ class Engine:
         measurements = {name: results[name] for name in recipe.measurements if name in results}
         texts = {name: results[name] for name in recipe.texts if name in results}
         ms, serial = 1000 * (perf_counter() - start), texts.get(recipe.serial) or None
-        return Inspection(part, verdict, reason, code, ms, measurements, warnings, results, texts=texts, serial=serial)
+        judged = part, verdict, reason, code, ms, measurements, warnings, results
+        return Inspection(*judged, texts=texts, serial=serial, analysis_ms=ms, runtime=self._runtime)
 
     def _judge(self, results: Results) -> tuple[Verdict, str, int, tuple[str, ...]]:
         if self.recipe.serial and not results[self.recipe.serial]:

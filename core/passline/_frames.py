@@ -64,21 +64,22 @@ def read_frame(path: Path | str) -> Frame:
             raise InspectionError("this is not an ordinary file")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InspectionError(f"the file is too large: the limit is {MAX_FILE_BYTES // 10**6} MB")
-        return Frame(_decode(path.read_bytes()), path.name)
+        return Frame(decode_frame(path.read_bytes()).pixels, path.name)
     except OSError as error:
         raise LostFrame(f"cannot read {path.name}: {error.strerror}", path.name) from None
     except InspectionError as error:
         raise LostFrame(f"cannot read {path.name}: {error}", path.name) from None
 
 
-def _decode(data: bytes) -> Array:
+def decode_frame(data: bytes) -> Frame:
+    """As `read_frame`, for the bytes of a file. Raises `InspectionError`."""
     _check_header(data)
     if data.startswith(b"\xff\xd8"):
         _check_jpeg(data)
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise InspectionError("the picture is truncated or damaged")
-    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+    return Frame(pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels))
 
 
 def _check_header(data: bytes) -> None:

@@ -113,6 +113,11 @@ class Handshake(ABC):
         self._stopped, self._ready, self.fault = True, False, Fault.NONE
 
     @property
+    def status(self) -> tuple[State, str]:
+        """The state, and why it is not RUN."""
+        return self.state, "" if self.state is State.RUN else self.cause
+
+    @property
     def busy(self) -> bool:
         """Whether a part still waits for its verdict."""
         return any(part.in_work for part in self._parts)

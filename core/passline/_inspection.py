@@ -1,5 +1,6 @@
 """The result of inspecting one part."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
@@ -72,6 +73,12 @@ class Inspection:
     """The results that are text, such as the codes that were read."""
     serial: str | None = None
     """The text that the recipe's `serial` names, if the steps got that far."""
+    triggered: float = field(default_factory=time.time, compare=False)
+    """When, in seconds since 1970."""
+    analysis_ms: float = 0.0
+    """How much of `ms` the steps and rules took."""
+    runtime: str = ""
+    """The runtime and precision of the models, if there are any."""
 
     @property
     def remark(self) -> str:

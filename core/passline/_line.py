@@ -1,6 +1,7 @@
 """A recipe at work on a station."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 
 from typing_extensions import Self
 
@@ -9,22 +10,30 @@ from ._bench import Bench
 from ._errors import SetupError
 from ._inspection import Inspection
 from ._orders import Orders
-from ._plugins import Listeners
+from ._plugins import Listeners, load_plugin
 from ._recipe import Recipe
+from ._registers import State
 from ._remote import Remote
 from ._resources import Camera
 from ._station import Station
 
 
 class Line:
-    """Entering it opens the link, the cameras and the models."""
+    """Entering it opens the records, the link, the cameras and the models."""
 
     def __init__(
-        self, recipe: Recipe, station: Station, cameras: Mapping[str, Camera] | None = None, *, pictures: bool = False
+        self,
+        recipe: Recipe,
+        station: Station,
+        cameras: Mapping[str, Camera] | None = None,
+        *,
+        pictures: bool = False,
+        lot: str | None = None,
     ) -> None:
         """`cameras`, one for each of the recipe's views, replace the station's cameras and lights.
 
         Behind a link, an inspection brings its frames and findings only with `pictures`, or if a plugin listens.
+        `lot` goes into the records, in place of the one that the operator last entered.
         """
         self.recipes = {0: recipe, **station.recipes}
         sources = {
@@ -33,15 +42,26 @@ class Line:
         }
         plugins = [plugin for each in self.recipes.values() for plugin in each.plugins]
         self._listeners = Listeners([*plugins, *station.plugins])
+        self._recorder = load_plugin("records").Recorder(self, station, lot) if station.records else None
         orders = Orders(station, self.recipes, sources, pictures or bool(self._listeners))
-        self._works = Remote(orders) if station.link else Bench(orders)
+        record = self._recorder.add if self._recorder else lambda _: None
+        self._works = Remote(orders, record) if station.link else Bench(orders, record)
 
     def __enter__(self) -> Self:
-        self._works.__enter__()
+        with ExitStack() as stack:
+            if self._recorder:
+                stack.enter_context(self._recorder)
+            stack.enter_context(self._works)
+            self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._works.__exit__()
+        self._stack.close()
+
+    @property
+    def status(self) -> tuple[State, str]:
+        """The state that a PLC would see, and why it is not RUN."""
+        return self._works.status
 
     @property
     def part_count(self) -> int | None:

@@ -17,7 +17,7 @@ from ._errors import SetupError
 from ._handshake import Handshake, Part
 from ._journal import Journal
 from ._orders import Orders
-from ._outbox import Outbox
+from ._outbox import LIMIT, Outbox
 from ._pipeline import Pipeline
 from ._ports import Port
 from ._processes import Nursery, hurry
@@ -68,6 +68,7 @@ class Link:
         self._going = self._stopping = self._orphaned = False
         self._beat, self._beat_at, self._headline = 0, 0.0, object()
         self._end_at = math.inf
+        self._status = self._handshake.status
 
     def run(self) -> None:
         while (now := time.monotonic()) < self._end_at:
@@ -99,6 +100,9 @@ class Link:
         self._say(now)
         self._report()
         self._journal.note(now, self._handshake)
+        if (status := self._handshake.status) != self._status and self._outbox.backlog < LIMIT:
+            self._status = status
+            self._outbox.add("status", *status)
         if self._opening:
             self._open(ready=loaded is not None and connected)
         if self._stopping and not self._handshake.unsettled:
@@ -128,7 +132,7 @@ class Link:
     def _report(self) -> None:
         self._settled.extend(self._handshake.settled())
         while self._settled and (dossier := self._pipeline.dossier(self._settled[0])):
-            frames = dossier.frames if self._orders.pictures else None
+            frames = dossier.frames if self._orders.evidence else None
             self._outbox.add_part(self._settled.popleft(), dossier.name, dossier.evidence, frames)
         self._outbox.send()
 

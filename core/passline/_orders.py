@@ -18,7 +18,12 @@ class Orders:
     recipes: Mapping[int, Recipe]
     sources: Mapping[int, Sequence[Source]]
     pictures: bool
-    """Whether anyone wants each part's frames and findings."""
+    """Whether the reader of the inspections wants each part's frames and findings."""
+
+    @property
+    def evidence(self) -> bool:
+        """Whether anyone does."""
+        return self.pictures or bool(self.station.records)
 
     @property
     def lights(self) -> dict[str, Light]:

@@ -1,5 +1,6 @@
 """A recipe: the steps and the rules for one product."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,8 @@ from pydantic import Field
 from ._errors import SetupError
 from ._frames import Frame
 from ._idle import note_idle_steps
-from ._plan import UNKNOWN, Action, Shot, frame_name
+from ._model import Model
+from ._plan import UNKNOWN, Action, Shot, calls, frame_name
 from ._presence import passes_nothing
 from ._registers import PUBLISHED_AT
 from ._rules import Rule, parse_rule
@@ -65,6 +67,18 @@ class Recipe:
     texts: tuple[str, ...]
     serial: str
     """Which of `texts` is the part's serial number. Empty for none."""
+    sha256: str
+    """Of what the recipe says once `extends` and `set` are applied, so that comments and layout do not count."""
+
+    @property
+    def name(self) -> str:
+        """The file's name, or its folder's for a `recipe.yaml`."""
+        return self.path.absolute().parent.resolve().name if self.path.stem == "recipe" else self.path.stem
+
+    @property
+    def models(self) -> list[Model]:
+        """The model folders that its steps name."""
+        return [each for call in calls(self.actions) for each in call.settings.values() if isinstance(each, Model)]
 
     @property
     def views(self) -> tuple[str, ...]:
@@ -128,6 +142,7 @@ def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
         plugins=tuple(wiring.plugins),
         texts=tuple(wire.name for _, wire in scope.wires if wire.kind.is_text),
         serial=serial,
+        sha256=hashlib.sha256(ascii(root.plain()).encode()).hexdigest(),
     )
 
 

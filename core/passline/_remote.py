@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from queue import SimpleQueue
@@ -21,6 +21,7 @@ from ._orders import Orders
 from ._outbox import PULSE, WITH_PICTURES
 from ._parcel import Parcel
 from ._processes import Fresh
+from ._registers import State
 
 SILENT_PULSES = 6
 SLOW_PULSES = 120
@@ -31,11 +32,11 @@ log = logging.getLogger(__name__)
 
 
 class Remote:
-    """A thread listens, so that a slow reader of the inspections holds up nothing."""
+    """A thread listens, so that a slow reader of the inspections holds up nothing, not even the records."""
 
-    def __init__(self, orders: Orders) -> None:
+    def __init__(self, orders: Orders, record: Callable[[Inspection], None]) -> None:
         assert orders.station.link
-        self._orders, self._mode = orders, orders.station.link.mode
+        self._orders, self._mode, self._record = orders, orders.station.link.mode, record
         self._inbox: SimpleQueue[Inspection | tuple[int, str] | SetupError | None] = SimpleQueue()
         self._taken: Counter[int] = Counter()
         self._count: float | None = None
@@ -44,6 +45,7 @@ class Remote:
         self._complain_at = 0.0
         self.part_count: int | None = None
         self.in_use: list[str] = []
+        self.status = State.STARTING, ""
 
     def __enter__(self) -> Self:
         self._start()
@@ -94,6 +96,7 @@ class Remote:
                     raise SetupError(trouble)
                 if self._stopping:
                     break
+                self.status = State.STARTING, trouble
                 self._inbox.put((logging.ERROR, f"{trouble} (starting the link again)"))
                 self._start()
                 if self._stopping:
@@ -130,18 +133,27 @@ class Remote:
                 if not self._ready:
                     self._ready = True
                     self._inbox.put(None)
+            case "status", state, cause:
+                self.status = state, cause
             case "log", level, text if self._inbox.qsize() < LIMIT:
                 self._inbox.put((level, text))
             case "pulse", dropped:
                 self._unreported += dropped
             case "part", part, name, keys, *parcels:
                 self._taken[part.recipe] += 1
+                self._record(inspection := self._inspection(part, name, dict(zip(keys, parcels, strict=True))))
                 self._wait_for_reader()
-                if self._inbox.qsize() < LIMIT:
-                    self._inbox.put(self._inspection(part, name, dict(zip(keys, parcels, strict=True))))
-                else:
-                    self._unreported += 1
+                self._hand_over(inspection)
         self._complain()
+
+    def _hand_over(self, inspection: Inspection) -> None:
+        if inspection.results and (not self._orders.pictures or self._inbox.qsize() >= WITH_PICTURES):
+            self._without_pictures += self._orders.pictures
+            inspection = replace(inspection, results={})
+        if self._inbox.qsize() < LIMIT:
+            self._inbox.put(inspection)
+        else:
+            self._unreported += 1
 
     def _wait_for_reader(self) -> None:
         """A recording has no hurry, and its link takes no more parts while a report is waiting."""
@@ -155,9 +167,9 @@ class Remote:
         assert outcome.verdict
         found: Inspection = evidence.open(keep=True) if evidence else Inspection("", outcome.verdict)
         results = {}
-        if "frames" in parcels and self._inbox.qsize() < WITH_PICTURES:
+        if "frames" in parcels:
             results = self._orders.recipes[part.recipe].place(parcels["frames"].open(keep=True)) | {**found.results}
-        elif self._orders.pictures and evidence:
+        elif self._orders.evidence and evidence:
             self._without_pictures += 1
         return replace(
             found,
@@ -171,6 +183,7 @@ class Remote:
             id=part.id,
             recipe=part.recipe,
             acknowledged=part.acknowledged,
+            triggered=time.time() - (time.monotonic() - part.triggered),
         )
 
     def _complain(self, *, at_once: bool = False) -> None:

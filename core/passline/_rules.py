@@ -86,6 +86,16 @@ class Rule:
     test: str
     limits: Limits | Pattern
 
+    @property
+    def good_range(self) -> tuple[float, float, str]:
+        """The ends of the values that meet the rule, and their unit. Both are infinite unless those are one range."""
+        if isinstance(limits := self.limits, Pattern):
+            return -math.inf, math.inf, ""
+        if limits.inside != (self.quantifier == "no"):
+            return limits.low, limits.high, limits.unit
+        low = limits.high if limits.low == -math.inf else -math.inf
+        return low, limits.low if limits.high == math.inf else math.inf, limits.unit
+
     def objection(self, measurement: Any) -> str | None:
         """Why the measurement misses this rule, or None if the rule holds."""
         if not isinstance(measurement, tuple):

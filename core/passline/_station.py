@@ -12,6 +12,7 @@ from ._engine import Engine
 from ._errors import SetupError, suggest
 from ._plan import Shot
 from ._recipe import Recipe
+from ._records import RecordSettings
 from ._resources import Camera, Device, Io, Light, Time
 from ._settings import Settings
 from ._units import ms
@@ -46,6 +47,7 @@ class Station:
     plugins: Sequence[str] = ()
     recipes: Mapping[int, Recipe] = field(default_factory=dict)
     workers: int = field(default_factory=default_workers)
+    records: RecordSettings | None = None
 
     def all_of(self, kind: type) -> dict[str, Any]:
         """The devices of one kind, by name."""

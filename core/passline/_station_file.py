@@ -9,6 +9,7 @@ from pydantic import Field
 from ._errors import SetupError, suggest
 from ._plugins import find, load_plugin
 from ._recipe import Recipe, load_recipe
+from ._records import RecordSettings
 from ._registers import MAX_ID
 from ._resources import Belt, Camera, Device, InputText, Io, OutputText, Peer, Plc, Wired
 from ._runtime import Precision, Runtime
@@ -29,6 +30,7 @@ class StationFile(Settings):
     )
     devices: dict[str, Any] = Field(default={}, description="Cameras, lights, PLCs and conveyors, by name.")
     link: LinkSettings | None = None
+    records: RecordSettings | None = None
     recipes: dict[Annotated[int, Field(ge=1, le=MAX_ID)], Path] = Field(
         default={}, description="The recipes that a tracking PLC can pick by number. 0 is the command line's."
     )
@@ -64,7 +66,7 @@ def load_station(path: Path | str) -> Station:
     assert file
     plugins = [name.partition(".")[0] for name in plugins]
     workers = file.workers or default_workers()
-    return Station(devices, file.runtime, file.precision, file.link, plugins, recipes, workers)
+    return Station(devices, file.runtime, file.precision, file.link, plugins, recipes, workers, records=file.records)
 
 
 def _read_device(node: Node, problems: Problems) -> Device | None:

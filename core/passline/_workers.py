@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pickle import PicklingError
 
 import numpy as np
 
@@ -62,7 +63,11 @@ def _judge(link: Channel, engine: Engine, frames: Parcel, pictures: bool) -> Non
     values = [magnitude(inspection.measurements.get(name, math.nan)) for name in engine.recipe.publish]  # type: ignore[arg-type]
     link.send("judged", inspection.verdict.value, int(inspection.code), values)
     found = {name: each for name, each in inspection.results.items() if pictures and isinstance(each, Mask | Regions)}
-    link.send("evidence", parcels=[Parcel.of(replace(inspection, results=found))])
+    try:
+        evidence = Parcel.of(replace(inspection, results=found))
+    except (PicklingError, AttributeError, TypeError):  # a plugin's region may be drawn by a local function
+        evidence = Parcel.of(replace(inspection, results={}))
+    link.send("evidence", parcels=[evidence])
 
 
 def _trial_picture() -> Array:

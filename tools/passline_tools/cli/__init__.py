@@ -9,7 +9,7 @@ import typer
 
 from passline import SetupError
 
-from . import check, doctor, model, new, plc, run, schema, steps
+from . import check, doctor, model, new, plc, report, run, schema, steps
 
 BAD_CALL = 2
 
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 for command in (run.run, check.check, new.new, steps.steps, schema.schema, doctor.doctor):
     app.command()(command)
+app.command()(report.report)
 app.add_typer(model.app, name="model")
 app.add_typer(plc.app, name="plc")
 

@@ -35,6 +35,7 @@ def run(
     count: Annotated[int | None, typer.Option(min=1, help="Stop after this many parts.")] = None,
     changes: Changes = None,
     out: Annotated[Path | None, typer.Option(help="Write an overlay picture of each part to this folder.")] = None,
+    lot: Annotated[str | None, typer.Option(help="The lot that the records name.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each part.")] = False,
     fail_on_reject: Annotated[bool, typer.Option("--fail-on-reject", help="Exit with 1 if a part fails.")] = False,
     runtime: RuntimeName = None,
@@ -53,8 +54,10 @@ def run(
         beside = recipe_file(recipe_path).with_name("station.yaml")
         raise SetupError(f"there is no {beside}. Name a station with --station, or pictures with --images")
     station = replace(station, runtime=runtime or station.runtime, precision=precision or station.precision)
+    if lot is not None and not station.records:
+        raise SetupError("--lot needs a station that keeps records. Give it `records: {path: records}`")
     stand_ins = cameras_replaying(images, recipe.views) if images else None
-    line = Line(recipe, station, stand_ins, pictures=bool(out))
+    line = Line(recipe, station, stand_ins, pictures=bool(out), lot=lot)
     overlays = OverlayFolder(out, line.recipes, (stand_ins or station.all_of(Camera)).values()) if out else None
 
     verdicts: Counter[Verdict] = Counter()

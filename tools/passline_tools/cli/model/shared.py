@@ -21,6 +21,7 @@ UnlabelledPictures = Annotated[
 
 _FOR_MODELS = ("jinja2", "onnx", "pycocotools", "sklearn")
 EXTRAS = {"models": _FOR_MODELS, "train": (*_FOR_MODELS, "safetensors", "timm", "torch", "torchvision")}
+EXTRAS["web"] = ("argon2", "asgi_csrf", "fastapi", "jinja2", "limits", "matplotlib", "pi_heif", "typst", "uvicorn")
 
 
 def require(extra: str) -> None:

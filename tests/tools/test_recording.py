@@ -1,0 +1,175 @@
+"""A station that keeps records, and what may befall its disk, its database and its broker."""
+
+import json
+import resource
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import paho.mqtt.client as paho
+import pytest
+
+from passline import Engine, SetupError, State, load_recipe, load_station
+from passline_plugins.records.record import Query
+from passline_plugins.records.store import Store
+from passline_tools.recording.live import LotFile, ask
+from records import disc_station
+from servers import Mosquitto
+from stations import BAD, GOOD, Running, eventually, free_port, lay_out, polling
+from support import BALL_SCREW, DISC, inspect, rows, write
+
+FOLDER = Path("records")
+
+
+@pytest.fixture
+def store():
+    with Store(FOLDER) as store:
+        yield store
+
+
+def endless(records="", every="20 ms"):
+    disc_station(records, f"loop: true, every: {every}")
+    Path("disc.yaml").rename("recipe.yaml")
+    return Running()
+
+
+def test_each_part_is_recorded_and_its_frames_give_the_same_result_again(store):
+    disc_station("passes: 50 %")
+    lines = rows(inspect("run", "disc.yaml", "--json", "--lot", " L 7 "))
+    parts = list(store.each(Query(station="line-1", lot="L 7", recipe="disc")))
+    assert [part.model_dump(include={"part", "verdict", "ms", "measurements"}) for part in parts] == [
+        {key: line[key] for key in ("part", "verdict", "ms", "measurements")} for line in lines
+    ]
+    assert [part.part for part in parts if not part.has_pictures] == ["2-good.jpg"]
+    assert (parts[3].marginal, parts[3].missed) == (True, ["every diameter in 39.85..40.15 mm"])
+    assert (parts[4].cause, parts[4].code) == ("every roundness > 98 %", 3)
+    assert parts[0].setup.recipe_sha256 == load_recipe(DISC / "recipe.yaml").sha256
+    assert parts[0].setup.recipe_sha256 != load_recipe(DISC / "recipe.yaml", ["blobs.min_area=21 mm2"]).sha256
+    with Engine(load_recipe("disc.yaml")) as engine:
+        for part in parts[2:]:
+            again = engine.inspect(store.frames(part.id)).as_json()
+            assert again["measurements"] == part.model_dump()["measurements"]
+
+
+def test_the_model_the_runtime_and_an_error_are_recorded(store):
+    write("parts/1.jpg", (DISC / "samples/1-good.jpg").read_bytes())
+    write("parts/2.jpg", b"no picture")
+    write("station.yaml", "station: 1\nruntime: onnxruntime\nprecision: f32\nrecords: {path: records}")
+    assert inspect("run", BALL_SCREW, "--station", "station.yaml", "--images", "parts").returncode == 3
+    judged, lost = store.each()
+    (hashes,) = judged.setup.models.values()
+    assert hashes["model.onnx"] in (BALL_SCREW / "model/model.yaml").read_text()
+    assert (judged.setup.runtime, judged.recipe) == ("onnxruntime, f32", "ball-screw")
+    assert (lost.verdict, lost.cause, lost.has_pictures) == ("ERROR", "no usable frame", False)
+
+
+def test_behind_a_link_the_acknowledgement_is_recorded_and_a_full_disk_stops_no_verdict(store):
+    port = free_port()
+    lay_out(f"{{modbus_server: {{port: {port}}}}}", GOOD, BAD, link="deadline: 5 s", rest="records: {path: records}")
+    with Running() as station, polling(port) as plc:
+        plc.wait(state=State.RUN)
+        assert [plc.judge(number).pass_id for number in (1, 2)] == [1, 0]
+        eventually(lambda: store.count() == 2 and store.search()[0].has_pictures)
+        live = ask(FOLDER)
+        assert (live.state, live.latest.link_id, live.alarms, bool(live.overlay)) == ("running", 2, [], True)
+
+        (writer,) = station.family("store")
+        writer.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+        assert [plc.judge(number).pass_id for number in (3, 4)] == [3, 0]
+        station.says("ALARM: records wait in memory")
+        assert (len(ask(FOLDER).alarms), store.count()) == (1, 2)
+        writer.kill()  # its successor has room
+        station.says("the records are being kept again")
+        assert station.stop() == 0
+    assert [(part.link_id, part.verdict, part.acknowledged, part.has_pictures) for part in store.each()] == [
+        (1, "PASS", True, True),
+        (2, "FAIL", True, True),
+        (3, "PASS", True, False),
+        (4, "FAIL", True, True),
+    ]
+    assert ask(FOLDER).state == "stopped"
+
+
+def test_a_run_that_could_not_record_says_so():
+    disc_station()
+    write("records/records.db", b"not a database" * 99)
+    done = inspect("run", "disc.yaml", "--json")
+    assert (done.returncode, len(rows(done)), "8 parts were not recorded" in done.stderr) == (2, 8, True)
+
+
+def test_kill_9_leaves_a_sound_store(store):
+    for _ in range(2):
+        before = store.count()
+        with endless(every="1 ms") as station:
+            eventually(lambda: store.count() > before + 40)  # noqa: B023 - it is called at once
+        names = [part.part for part in store.each()][before:]
+        assert names == [row["part"] for row in station.rows][: len(names)]
+    with closing(sqlite3.connect(FOLDER / "records.db")) as file:
+        assert file.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    assert store.count() == len(parts := list(store.each()))
+    assert all(store.frames(part.id) for part in parts if part.has_pictures)
+
+
+def test_a_station_outlasts_the_central_database_and_nothing_is_lost_or_doubled(store, postgres):
+    url = postgres.new_database()
+    with Store(url) as central, endless(f"url: '{url}'", "50 ms") as station:
+        eventually(central.count)
+        postgres.stop()
+        try:
+            station.says("ALARM: records wait on this box for the central database")
+            LotFile(FOLDER).enter("while away")
+            eventually(lambda: store.count(Query(lot="while away")) > 5)
+        finally:
+            postgres.start()
+        station.says("the records are being kept again")
+        assert (station.stop(), "not-for-logs" in station.log) == (0, False)
+        assert list(central.each()) == (own := list(store.each()))
+        assert central.count() == len(own) >= len(station.rows)
+        assert central.originals(own[2].id) == store.originals(own[2].id) != {}
+
+        postgres.client("dropdb", "--force", name := url.rpartition("/")[2]).check_returncode()
+        postgres.client("createdb", name).check_returncode()
+    inspect("run", "recipe.yaml", "--count", 1)
+    with Store(url) as emptied:
+        assert emptied.count() == len(own) + 1
+
+
+def test_every_record_reaches_the_broker_although_it_was_away(store):
+    heard, subscribed = [], []
+    listener = paho.Client(paho.CallbackAPIVersion.VERSION2, "mes", clean_session=False)
+    listener.on_message = lambda _, __, message: heard.append(json.loads(message.payload))
+    listener.on_subscribe = lambda *_: subscribed.append(True)
+    with Mosquitto() as broker:
+        listener.connect("127.0.0.1", broker.port)
+        listener.subscribe("plant/line 1", qos=1)
+        listener.loop_start()
+        eventually(lambda: subscribed)
+        with endless(f"mqtt: 'mqtt://127.0.0.1:{broker.port}/plant/line%201'", "50 ms") as station:
+            eventually(lambda: heard)
+            broker.stop()
+            station.says("ALARM: records wait on this box for the MQTT broker")
+            broker.start()
+            station.says("the records are being kept again")
+            station.stop()
+        eventually(lambda: {each["id"] for each in heard} == {part.id for part in store.each()})
+        listener.loop_stop()
+        assert heard[2]["reason"].startswith("diameter is 39.6 mm")
+
+        disc_station(f"mqtt: 'mqtt://127.0.0.1:{broker.port}/forbidden'")
+        assert "refuses the topic forbidden" in inspect("run", "disc.yaml", "--count", 1).stderr
+
+
+@pytest.mark.parametrize(
+    "setting, complaint",
+    [
+        ("quota: 10", "needs a unit"),
+        ("passes: 120 %", "0 % to 100 %"),
+        ("url: 'mysql://me:secret@db/x'", "postgresql://"),
+        ("mqtt: 'mqtt://broker/a/#'", "wildcard"),
+        ("shifts: ['25:00']", "shifts"),
+    ],
+)
+def test_bad_settings_are_refused(setting, complaint):
+    with pytest.raises(SetupError, match=complaint) as caught:
+        load_station(disc_station(setting))
+    assert "secret" not in str(caught.value)

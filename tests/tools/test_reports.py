@@ -1,0 +1,80 @@
+"""`inspect report`, and the figures in it."""
+
+import csv
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from passline_plugins.records.record import Query
+from passline_plugins.records.store import Store
+from passline_tools.reporting.capability import processes
+from passline_tools.reporting.contents import report_on
+from passline_tools.reporting.summaries import Trend
+from records import AWKWARD, disc_station, record
+from support import inspect, needs
+
+
+@pytest.fixture
+def store():
+    disc_station()
+    with Store(Path("records")) as store:
+        yield store
+
+
+def text_of(pdf):
+    needs(shutil.which("pdftotext"), "install poppler-utils")
+    return " ".join(subprocess.check_output(["pdftotext", "-layout", "-", "-"], input=pdf).decode().split())
+
+
+def test_capability_follows_the_textbook_formulas():
+    values = 40.05 + np.random.default_rng(0).normal(0, 0.02, 400) + np.linspace(0, 0.05, 400)
+    parts = [record(index, value) for index, value in enumerate(values)]
+    (process,) = processes([*parts, record(500, 7, verdict="ERROR")])
+    within, overall = np.abs(np.diff(values)).mean() / 1.128, values.std(ddof=1)
+    for found, sigma in (process.sigma_within, within), (process.sigma_overall, overall):
+        assert process.indices(found) == pytest.approx((0.4 / (6 * sigma), (40.2 - values.mean()) / (3 * sigma)))
+    assert process.control_limits == pytest.approx((values.mean() - 3 * within, values.mean() + 3 * within))
+    (few,) = processes(parts[:24])
+    assert few.indices(few.sigma_within) == (None, None)
+    assert len(processes([*parts, record(station="another")])) == 2
+
+
+def test_yield_counts_errors_against_it_and_is_never_rounded_up(store):
+    store.add([record(index / 100) for index in range(2999)] + [record(180, verdict="ERROR", cause="late")])
+    store.add([record(181, verdict="MEASURED")])
+    trend = Trend(store, Query())
+    assert (trend.shown_yield, trend.causes, trend.period) == ("99.9 %", {"late": 1}, "ten minutes")
+    assert np.array_equal(trend.shares, [100] * 3 + [np.nan] * 15 + [0], equal_nan=True)
+
+
+def test_names_stay_text_in_every_form(store):
+    fields = dict.fromkeys(["lot", "part", "machine", "note", "cause"], AWKWARD)
+    store.add([record(index, 40 + index / 1000, verdict="FAIL", **fields) for index in range(30)])
+    store.add([record(40, -1, lot="a;=1", measurements={"offsets": {"value": [-1, -2], "unit": None}})])
+    for query in Query(lot=AWKWARD), Query(workpiece=AWKWARD):
+        report = report_on(store, query)
+        assert AWKWARD in text_of(report.pdf())
+        assert "<img src=x" not in report.html() and "&lt;img src=x" in report.html()
+    assert inspect("report", "--out", "all.csv").returncode == 0
+    with Path("all.csv").open(encoding="utf-8-sig", newline="") as file:
+        first, *_, last = csv.DictReader(file)
+    assert (first["note"], first["diameter (mm)"], first["offsets"]) == (f"'{AWKWARD}", "40.0", "")
+    assert (last["lot"], last["diameter (mm)"], last["offsets"]) == ("a;'=1", "", "[-1, -2]")
+
+
+def test_reports_on_a_run(store):
+    inspect("run", "disc.yaml", "--lot", "L-7")
+    store.add_review(store.search()[0].id, "disputed", "mia", "an offcut, not the part")
+    assert inspect("report", "--lot", "L-7", "--out", "lot.pdf").stdout == "Wrote lot.pdf, on 8 parts.\n"
+    lot = text_of(Path("lot.pdf").read_bytes())
+    assert "PASS 4 FAIL 4 Marginal 1 Disputed 1 Yield 50.0 %" in lot and "5-oval.jpg FAIL roundness is 94 %" in lot
+    pdf = report_on(store, Query(workpiece="8-offcut.jpg")).pdf()
+    assert "count 2 count == 1 missed" in text_of(pdf) and "mia disputed an offcut" in text_of(pdf)
+    assert b"DCTDecode" in pdf
+    for options, complaint in (["--lot", "L-8"], "no recorded part"), (["--since", "1/2/2027"], "2027-01-31"):
+        done = inspect("report", *options, "--out", "lot.pdf")
+        assert (done.returncode, complaint in done.stderr) == (2, True)
+    assert text_of(Path("lot.pdf").read_bytes()) == lot

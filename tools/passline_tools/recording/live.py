@@ -1,0 +1,154 @@
+"""What a running station tells the web station. It goes over a socket, so that a full disk can still be reported."""
+
+import base64
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import BaseModel
+from typing_extensions import Self
+
+from passline import Frame, Line, SetupError, State
+from passline_plugins.records.record import NAME_LENGTH, Record, Setup
+
+from .writer import Entry, overlay_of
+
+if TYPE_CHECKING:
+    from .recorder import Recorder
+
+PATIENCE = 2.0
+
+
+class Live(BaseModel):
+    """A station at this moment."""
+
+    state: Literal["running", "waiting", "fault", "stopped", "silent"]
+    cause: str = ""
+    lot: str = ""
+    alarms: list[str] = []
+    latest: Record | None = None
+    overlay: str | None = None
+    """Of the latest part: a JPEG in base 64."""
+
+
+def ask(folder: Path) -> Live:
+    """The state of the station that keeps its records in `folder`."""
+    try:
+        with socket.socket(socket.AF_UNIX) as line, _address(folder) as address:
+            line.settimeout(PATIENCE)
+            line.connect(address)
+            return Live.model_validate_json(b"".join(iter(partial(line.recv, 2**20), b"")))
+    except (FileNotFoundError, ConnectionRefusedError):
+        return Live(state="stopped", lot=LotFile(folder).news() or "")
+    except (OSError, ValueError):
+        return Live(state="silent", cause="the station does not answer")
+
+
+class LiveServer:
+    """It draws the latest part only when asked, so a screen that nobody has open costs nothing."""
+
+    def __init__(self, folder: Path, line: Line, recorder: "Recorder") -> None:
+        self._folder, self._line, self._recorder = folder, line, recorder
+        self._socket: socket.socket | None = None
+        self._drawn: tuple[Record, str | None] | None = None
+
+    def __enter__(self) -> Self:
+        self.listen()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._socket:
+            with suppress(OSError), self._socket, _address(self._folder) as address:
+                self._socket.shutdown(socket.SHUT_RDWR)
+                Path(address).unlink()
+
+    def listen(self) -> None:
+        """Unless it does so already, another run on these records does, or there is no room even for a socket."""
+        if self._socket:
+            return
+        with suppress(OSError):
+            self._folder.mkdir(0o750, parents=True, exist_ok=True)
+            with _address(self._folder) as address, socket.socket(socket.AF_UNIX) as probe:
+                probe.setblocking(False)
+                try:
+                    return probe.connect(address)
+                except (FileNotFoundError, ConnectionRefusedError):
+                    Path(address).unlink(missing_ok=True)
+                self._socket = socket.create_server(address, family=socket.AF_UNIX)
+            threading.Thread(target=self._serve, args=[self._socket], daemon=True).start()
+
+    def _serve(self, server: socket.socket) -> None:
+        with suppress(OSError):
+            while True:
+                with server.accept()[0] as asker, suppress(OSError):
+                    asker.settimeout(PATIENCE)
+                    asker.sendall(self._live().model_dump_json().encode())
+
+    def _live(self) -> Live:
+        (state, cause), recorder = self._line.status, self._recorder
+        if (entry := recorder.latest) and (not self._drawn or self._drawn[0].id != entry.id):
+            self._drawn = self._draw(entry)
+        latest, overlay = self._drawn or (None, None)
+        return Live(
+            state="running" if state is State.RUN else "fault" if state is State.FAULT else "waiting",
+            cause=cause,
+            lot=recorder.lot,
+            alarms=recorder.alarms,
+            latest=latest,
+            overlay=overlay,
+        )
+
+    def _draw(self, entry: Entry) -> tuple[Record, str | None]:
+        id, lot, inspection = entry
+        recipe, overlay = self._line.recipes[inspection.recipe], None
+        if any(isinstance(each, Frame) for each in inspection.results.values()):
+            with suppress(Exception):  # the verdict must show, with or without it
+                overlay = base64.b64encode(overlay_of(recipe, inspection)).decode()
+        setup = Setup.of(recipe, inspection.runtime)
+        return Record.of(inspection, recipe, setup, id=id, station=self._recorder.name, lot=lot), overlay
+
+
+@contextmanager
+def _address(folder: Path) -> Iterator[str]:
+    """In the folder, whose permissions guard it. A socket's path must be short, and the folder's may not be."""
+    descriptor = os.open(folder, os.O_PATH)
+    try:
+        yield f"/proc/self/fd/{descriptor}/live"
+    finally:
+        os.close(descriptor)
+
+
+def checked_lot(lot: str) -> str:
+    if len(lot := lot.strip()) > NAME_LENGTH or not lot.isprintable():
+        raise SetupError(f"a lot is one line of at most {NAME_LENGTH} characters")
+    return lot
+
+
+class LotFile:
+    """The lot that the operator last entered. It outlasts a restart."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = folder / "lot"
+        self._seen: tuple[int, int] | None = None
+
+    def enter(self, lot: str) -> None:
+        draft = self._file.with_name(f"lot.{os.getpid()}.{threading.get_ident()}")
+        try:
+            draft.write_text(checked_lot(lot), "utf-8")
+            draft.replace(self._file)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def news(self) -> str | None:
+        """The lot, if one was entered since the last call."""
+        with suppress(OSError):
+            stat = self._file.stat()
+            if (stamp := (stat.st_ino, stat.st_mtime_ns)) != self._seen:
+                lot, self._seen = self._file.read_text("utf-8", "replace").strip(), stamp
+                return lot
+        return None

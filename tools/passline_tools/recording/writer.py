@@ -1,0 +1,155 @@
+"""The process that encodes pictures and writes to the store, and the station's handle on it."""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+from typing_extensions import Self
+
+from passline import Frame, Inspection, Recipe, RecordSettings, SetupError
+from passline_plugins.records.pictures import Evidence, Original, as_jpeg
+from passline_plugins.records.record import Record, Setup
+
+from ..overlay import draw_overlay
+
+HUNG = 30.0
+NICENESS = 10
+# Ctrl-C and a service's stop reach the whole group, but this process must outlast the station's last part.
+START = """\
+import signal, sys
+for stop in signal.SIGINT, signal.SIGTERM: signal.signal(stop, signal.SIG_IGN)
+sys.path[:] = sys.argv[2:]
+from passline_tools.recording.writer import main; main()"""
+
+
+class Entry(NamedTuple):
+    id: str
+    lot: str
+    inspection: Inspection
+
+
+class Receipt(NamedTuple):
+    has_records: bool
+    trouble: str
+    """Why the records, or else the pictures, are not stored."""
+    unusable: int
+    alarms: list[str]
+
+
+class Writer:
+    """A process that dies or hangs is replaced at the next `write`."""
+
+    def __init__(self, settings: RecordSettings, recipes: Mapping[int, Recipe]) -> None:
+        self._orders = settings, recipes
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            with suppress(subprocess.TimeoutExpired):  # a dead disk can hold even a killed process
+                process.wait(1)
+
+    def write(self, records: Sequence[Entry], pictures: Sequence[Entry]) -> Receipt:
+        try:
+            if not self._process:
+                self._start()
+            self._channel.send((records, [*map(_packed, pictures)]))
+            if not self._channel.poll(HUNG):
+                raise ConnectionError("it hung")
+            receipt: Receipt = self._channel.recv()
+        except (OSError, EOFError) as error:
+            self.__exit__()
+            raise ConnectionError(str(error) or "it died") from None
+        return receipt
+
+    def finish(self) -> list[str]:
+        """Let it pass on what is left. Returns its last alarms."""
+        with suppress(OSError, EOFError):
+            if self._process:
+                self._channel.send(None)
+                return list(self._channel.recv()) if self._channel.poll(HUNG) else []
+        return []
+
+    def _start(self) -> None:
+        self._channel, far = Pipe()
+        with far:
+            command = [sys.executable, "-c", START, str(far.fileno()), *sys.path]
+            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, pass_fds=[far.fileno()])
+        self._channel.send(self._orders)
+
+
+def _packed(entry: Entry) -> bytes:
+    """A plugin's finding may not be able to leave its process. That costs its outline, and not the frames."""
+    try:
+        return pickle.dumps(entry, 5)
+    except Exception:
+        frames = {name: each for name, each in entry.inspection.results.items() if isinstance(each, Frame)}
+        entry.inspection.results = frames
+        return pickle.dumps(entry, 5)
+
+
+def overlay_of(recipe: Recipe, inspection: Inspection) -> bytes:
+    return as_jpeg(draw_overlay(recipe, inspection))
+
+
+def _evidence(recipe: Recipe, inspection: Inspection) -> Evidence:
+    frames = [each for each in inspection.results.values() if isinstance(each, Frame)]
+    originals = {view: Original.of(frame) for view, frame in zip(recipe.views, frames, strict=False)}
+    try:
+        return Evidence(overlay_of(recipe, inspection), originals)
+    except Exception:  # the frames matter more than the drawing
+        return Evidence(as_jpeg(frames[0].eight_bit()), originals)
+
+
+def main() -> None:
+    from passline_plugins.records.forwarding import Forwarding
+    from passline_plugins.records.store import Store
+
+    os.nice(NICENESS)
+    cv2.setNumThreads(1)
+    with suppress(OSError):
+        Path("/proc/self/comm").write_text("passline-store")
+    channel = Connection(int(sys.argv[1]))
+    with suppress(EOFError, OSError):  # the station has gone
+        settings, recipes = channel.recv()
+        setup = cache(lambda number, runtime: Setup.of(recipes[number], runtime))
+        with Store(settings.path) as store:
+            forwarding = Forwarding(store, settings)
+            while batch := channel.recv():
+                records = [
+                    Record.of(
+                        each,
+                        recipes[each.recipe],
+                        setup(each.recipe, each.runtime),
+                        id=id,
+                        station=settings.station,
+                        lot=lot,
+                    )
+                    for id, lot, each in batch[0]
+                ]
+                has_records, trouble, pictures = False, "", {}
+                try:
+                    store.add(records)
+                    has_records = True
+                    for packed in batch[1]:
+                        with suppress(Exception):
+                            id, _, each = pickle.loads(packed)
+                            pictures[id] = _evidence(recipes[each.recipe], each)
+                    store.add_evidence(pictures, settings.station, settings.quota)
+                except SetupError as error:
+                    trouble = str(error)
+                channel.send(Receipt(has_records, trouble, len(batch[1]) - len(pictures), forwarding.alarms))
+            forwarding.finish()
+        channel.send(forwarding.alarms)

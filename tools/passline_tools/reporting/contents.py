@@ -1,0 +1,219 @@
+"""What the reports on a workpiece and on a lot say. The web station's pages show the same blocks."""
+
+import math
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from passline import SetupError, Verdict
+from passline_plugins.records.pictures import Original, as_jpeg
+from passline_plugins.records.record import Query, Reading, Record, Review
+from passline_plugins.records.store import Store
+
+from . import charts
+from .capability import FEWEST, Process, processes
+from .document import Block, Cell, Facts, Gallery, Heading, Paragraph, Picture, Report, Table, Toned
+from .summaries import Trend
+
+MOST_INSPECTIONS, MOST_REJECTS, MOST_PICTURES, MOST_CHARTS, MOST_VALUES = 100, 200, 9, 24, 12
+
+
+class NothingFound(SetupError):
+    """No record matches, so there is nothing to report on."""
+
+
+def workpiece_report(store: Store, records: Sequence[Record]) -> Report:
+    """On one inspection, or on each that a workpiece had, newest first."""
+    blocks: list[Block] = [_listing(records)] if len(records) > 1 else []
+    for record in records:
+        overlay = store.overlay(record.id)
+        blocks += [Heading(f"Inspection at {when(record.time)}"), Facts(verdict_facts(record) | part_facts(record))]
+        blocks += [
+            Picture(overlay) if overlay else Paragraph("The pictures of this part were not kept."),
+            results(record),
+        ]
+        if reviews := store.reviews(record.id):
+            blocks += [Heading("Reviews"), review_table(reviews)]
+        blocks += [Heading("Traceability"), Facts(trace_facts(record))]
+    return Report(f"Workpiece {records[0].serial or records[0].part}", _printed(), blocks)
+
+
+def report_on(store: Store, query: Query) -> Report:
+    """On the workpiece that `query` names, or else on all the parts that it matches."""
+    if not (records := store.search(query, MOST_INSPECTIONS + 1)):
+        raise NothingFound(f"no part is recorded{' with ' * bool(filters(query))}{filters(query)}")
+    if query.workpiece is None and query.serial is None:
+        return _lot_report(store, query)
+    if len(records) > MOST_INSPECTIONS:
+        raise SetupError(f"more than {MOST_INSPECTIONS} inspections have {filters(query)}. Name a lot or a time too")
+    return workpiece_report(store, records)
+
+
+def _lot_report(store: Store, query: Query) -> Report:
+    trend, measured = Trend(store, query), processes(store.each(query))
+    assert trend.span
+    counts = {verdict.value: f"{trend.verdicts[verdict]:,}" for verdict in Verdict if trend.verdicts[verdict]}
+    facts = {
+        "Selection": filters(query) or "all parts",
+        "Inspected": " to ".join(map(when, trend.span)),
+        "Stations": ", ".join(dict.fromkeys(process.station for process in measured)),
+        "Recipes": ", ".join(dict.fromkeys(process.recipe for process in measured)),
+        "Parts": f"{trend.parts:,}",
+        **counts,
+        "Marginal": f"{trend.marginal:,}",
+        "Disputed": f"{store.count(query.but(review='disputed')):,}",
+        "Yield": trend.shown_yield,
+    }
+    blocks: list[Block] = [Facts(facts)]
+    for title, chart in trend_charts(trend).items():
+        blocks += [Heading(title), chart]
+    if measured:
+        blocks += [Heading("Capability"), capability_table(measured), Paragraph(CAPABILITY_NOTE)]
+    for process in [process for process in measured if process.sigma_within][:MOST_CHARTS]:
+        blocks += [Heading(f"{process.name}: {process.recipe} on {process.station}"), charts.control_chart(process)]
+    title = f"Lot {query.lot}" if query.lot else "Inspection summary"
+    return Report(title, _printed(), [*blocks, *_rejects(store, query, trend.causes.total())])
+
+
+def _rejects(store: Store, query: Query, count: int) -> Iterator[Block]:
+    kinds = [verdict for verdict in (Verdict.FAIL, Verdict.ERROR) if query.verdict in (None, verdict)]
+    found = [record for verdict in kinds for record in store.search(query.but(verdict=verdict), MOST_REJECTS)]
+    if found := sorted(found, key=lambda record: record.time, reverse=True)[:MOST_REJECTS]:
+        yield Heading("Rejects" if len(found) >= count else f"The latest {len(found)} of {count:,} rejects")
+        kept = [
+            (each, store.overlay(each.id)) for each in [each for each in found if each.has_pictures][:MOST_PICTURES]
+        ]
+        yield Gallery(
+            [Picture(thumbnail(overlay), record.serial or record.part) for record, overlay in kept if overlay]
+        )
+        yield _listing(found)
+
+
+def thumbnail(jpeg: bytes) -> bytes:
+    return as_jpeg(Original(jpeg).frame().pixels, 420)
+
+
+def trend_charts(trend: Trend) -> dict[str, Picture]:
+    drawn = {}
+    if not math.isnan(trend.share):
+        drawn["Yield over time"] = charts.yield_over_time(trend.starts, trend.shares, trend.period)
+    if trend.causes:
+        drawn["Reasons for rejects"] = charts.pareto(trend.causes.most_common())
+    return drawn
+
+
+CAPABILITY_NOTE = (
+    "Cp and Cpk use the spread from part to part, and Pp and Ppk the overall spread. They assume a normal "
+    f"distribution, and need {FEWEST} values and a limit. Rejects count, and parts in ERROR do not."
+)
+
+
+def capability_table(measured: Sequence[Process]) -> Table:
+    def index(value: float | None) -> Cell:
+        if value is None:
+            return "-"
+        value = math.floor(100 * value) / 100
+        return f"{value:.2f}" if value >= 1.33 else Toned(f"{value:.2f}", "marginal" if value >= 1 else "FAIL")
+
+    mixed = len({(each.station, each.recipe) for each in measured}) > 1
+    rows = [
+        [
+            f"{each.label}, {each.recipe} on {each.station}" if mixed else each.label,
+            f"{each.count:,}",
+            *("-" if value is None else f"{value:.6g}" for value in (each.low, each.high, each.mean)),
+            f"{each.sigma_overall:.3g}",
+            *map(index, (*each.indices(each.sigma_within), *each.indices(each.sigma_overall))),
+        ]
+        for each in measured
+    ]
+    return Table(["Measurement", "Values", "Low", "High", "Mean", "Std. dev.", "Cp", "Cpk", "Pp", "Ppk"], rows)
+
+
+def results(record: Record) -> Table:
+    """Each measurement beside its rules."""
+    values = {name: shown(reading) for name, reading in record.measurements.items()}
+    values |= {name: text if isinstance(text, str) else ", ".join(text) for name, text in record.texts.items()}
+    rows: list[list[Cell]] = []
+    for name in {**values, **dict.fromkeys(limit.measurement for limit in record.setup.limits)}:
+        limits = [limit for limit in record.setup.limits if limit.measurement == name]
+        missed = [limit for limit in limits if limit.rule in record.missed]
+        if not limits or name not in values or record.verdict is Verdict.ERROR:
+            result: Cell = ""
+        elif any(not limit.warn for limit in missed):
+            result = Toned("missed", "FAIL")
+        else:
+            result = Toned("marginal", "marginal") if missed else Toned("met", "PASS")
+        rules = "; ".join(f"{'warn: ' * limit.warn}{limit.rule}" for limit in limits)
+        rows.append([name, values.get(name, "not measured"), rules, result])
+    return Table(["Measurement", "Value", "Rule", "Result"], rows)
+
+
+def shown(reading: Reading) -> str:
+    values = reading.values
+    texts = [str(value).lower() if isinstance(value, int) else f"{value:.6g}" for value in values]
+    if len(values) > MOST_VALUES:
+        texts = [f"{len(values):,} values from {min(values):.6g} to {max(values):.6g}"]
+    return f"{', '.join(texts) or 'none'} {(reading.unit or '').replace('2', '²')}".rstrip()
+
+
+def toned(record: Record) -> Toned:
+    return Toned(record.verdict.value + ", marginal" * record.marginal, record.verdict.value)
+
+
+def verdict_facts(record: Record) -> dict[str, Cell | None]:
+    review = Toned("disputed", "FAIL") if record.review == "disputed" else record.review
+    return {"Verdict": toned(record), "Reason": record.reason, "Review": review}
+
+
+def part_facts(record: Record) -> dict[str, Cell | None]:
+    return {
+        "Workpiece": record.part,
+        "Serial number": record.serial,
+        "Machine": record.machine,
+        "Lot": record.lot,
+        "Station": record.station,
+        "Recipe": record.recipe,
+        "Measured by": record.worker,
+        "Note": record.note,
+    }
+
+
+def trace_facts(record: Record) -> dict[str, Cell | None]:
+    setup = record.setup
+    hashes = [f"{name} {sha}" for files in setup.models.values() for name, sha in files.items() if "onnx" in name]
+    return {
+        "Record": record.id,
+        "Time": f"{record.time:%Y-%m-%d %H:%M:%S.%f}"[:-3] + " UTC",
+        "Took": f"{record.ms:.1f} ms, with {record.analysis_ms:.1f} ms of analysis",
+        "ID on the link": str(record.link_id or ""),
+        "Acknowledged": {None: "", True: "yes", False: "no"}[record.acknowledged],
+        "Reason code": str(record.code or ""),
+        "Recipe SHA-256": setup.recipe_sha256,
+        "Model SHA-256": "\n".join(hashes),
+        "Runtime": setup.runtime,
+    }
+
+
+def review_table(reviews: Sequence[Review]) -> Table:
+    return Table(
+        ["Time", "By", "Finding", "Note"], [[when(each.time), each.by, each.finding, each.note] for each in reviews]
+    )
+
+
+def filters(query: Query) -> str:
+    given = {name: when(value) if isinstance(value, datetime) else value for name, value in query if value is not None}
+    return ", ".join(f"{name} {value}" for name, value in given.items())
+
+
+def when(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S %Z}"
+
+
+def _listing(records: Sequence[Record]) -> Table:
+    rows: list[list[Cell]] = [
+        [when(each.time), each.serial or each.part, toned(each), each.reason, each.review or ""] for each in records
+    ]
+    return Table(["Time", "Workpiece", "Verdict", "Reason", "Review"], rows)
+
+
+def _printed() -> str:
+    return f"Inspection report, made {when(datetime.now())}"
