@@ -34,6 +34,7 @@ class Engine:
         self._verdict_if_good = Verdict.MEASURED if recipe.measure_only else Verdict.PASS
         self._stack = ExitStack()
         self._program: Program | None = None
+        self._runtime = ""
 
     def __enter__(self) -> Self:
         if self._target["runtime"] != "auto":
@@ -41,6 +42,7 @@ class Engine:
         with ExitStack() as stack:
             self._program = build_program(self.recipe.actions, partial(self._bind, stack))
             self._stack = stack.pop_all()
+        self._runtime = " and ".join(dict.fromkeys(model.in_use for model in self.models))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -76,9 +78,14 @@ class Engine:
             code = ErrorCode.NO_FRAME if isinstance(error, LostFrame) else ErrorCode.STEP_FAILED
             verdict, reason, warnings = Verdict.ERROR, str(error), ()
         measurements = {name: results[name] for name in recipe.measurements if name in results}
-        return Inspection(part, verdict, reason, code, 1000 * (perf_counter() - start), measurements, warnings, results)
+        texts = {name: results[name] for name in recipe.texts if name in results}
+        ms, serial = 1000 * (perf_counter() - start), texts.get(recipe.serial) or None
+        judged = part, verdict, reason, code, ms, measurements, warnings, results
+        return Inspection(*judged, texts=texts, serial=serial, analysis_ms=ms, runtime=self._runtime)
 
     def _judge(self, results: Results) -> tuple[Verdict, str, int, tuple[str, ...]]:
+        if self.recipe.serial and not results[self.recipe.serial]:
+            raise InspectionError(f"{self.recipe.serial} is empty, so the part has no serial number")
         code, reasons = 0, []
         for rule in self.recipe.require:
             if reason := rule.objection(results[rule.name]):

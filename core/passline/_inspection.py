@@ -1,5 +1,6 @@
 """The result of inspecting one part."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
@@ -70,6 +71,16 @@ class Inspection:
     """Whether a tracking PLC read the verdict, or the conveyor's diverter opened for the part."""
     dropped: int = 0
     """In `publish` mode: how many of the cameras' turns went unused just before this one, as the station was busy."""
+    texts: Mapping[str, str | tuple[str, ...]] = field(default_factory=dict)
+    """The results that are text, such as the codes that were read."""
+    serial: str | None = None
+    """The text that the recipe's `serial` names, if the steps got that far."""
+    triggered: float = field(default_factory=time.time, compare=False)
+    """When, in seconds since 1970."""
+    analysis_ms: float = 0.0
+    """How much of `ms` the steps and rules took."""
+    runtime: str = ""
+    """The runtime and precision of the models, if there are any."""
 
     @property
     def remark(self) -> str:
@@ -85,9 +96,9 @@ class Inspection:
             "ms": round(self.ms, 2),
             "measurements": {name: _as_json(value) for name, value in self.measurements.items()},
         }
-        extras = {"warnings": list(self.warnings), "id": self.id, "recipe": self.recipe}
+        extras: dict[str, Any] = {"warnings": list(self.warnings), "id": self.id, "recipe": self.recipe}
+        extras |= {"serial": self.serial, "texts": dict(self.texts), "dropped": self.dropped}
         line |= {key: value for key, value in extras.items() if value}
-        line |= {"dropped": self.dropped} if self.dropped else {}
         return line if self.acknowledged is None else line | {"acknowledged": self.acknowledged}
 
 
