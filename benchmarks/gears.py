@@ -22,9 +22,9 @@ PARTS = 300
 
 
 def part(number):
-    """Under highlights and shadows. Every third has lost a tooth."""
+    """Under highlights and shadows. Every third has lost a tooth, or half of one."""
     random = fresh(number)
-    drawn = any_gear(random, 640, 480, least_pitch=8)._replace(missing=int(number % 3 == 0))
+    drawn = any_gear(random, 640, 480, least_pitch=8)._replace(missing=int(number % 3 == 0), stump=number % 2 / 2)
     return drawn, *picture(random, [drawn], 640, 480, harsh=True)
 
 

@@ -32,6 +32,10 @@ def both(pixels):
     return {"side": pixels, "front": pixels}
 
 
+def mistakes(seen, plumes):
+    return f"{sum(plumes & ~seen)} missed, {sum(seen & ~plumes)} false"
+
+
 def accuracy(engine, rivals):
     pictures, truths, _ = zip(*(example(fresh(number)) for number in range(PICTURES)), strict=True)
     results = [engine.inspect(both(pixels)).results for pixels in pictures]
@@ -49,16 +53,14 @@ def accuracy(engine, rivals):
     print(f"{PICTURES} generated pictures, {plumes.sum()} with a plume")
     for name, masks in found.items():
         seen = np.array([mask.any() for mask in masks])
-        print(f"{name:22} {overlaps(masks, truths)}; {sum(plumes & ~seen)} missed, {sum(seen & ~plumes)} false")
+        print(f"{name:22} {overlaps(masks, truths)}; {mistakes(seen, plumes)}")
 
 
 def real_frames(engine):
     files = sorted(data_set("grinding-sparks").glob("*/images/*.jpg"))
     plumes = np.array([bool((file.parent.parent / f"labels/{file.stem}.txt").read_text().strip()) for file in files])
     seen = np.array([engine.inspect(both(read_frame(file))).measurements["side.area"].value > 0 for file in files])
-    print(
-        f"{len(files)} real frames, {sum(plumes)} with a plume: {sum(plumes & ~seen)} missed, {sum(seen & ~plumes)} false"
-    )
+    print(f"{len(files)} real frames, {sum(plumes)} with a plume: {mistakes(seen, plumes)}")
 
 
 def plain_way(detector):

@@ -37,6 +37,8 @@ class Gear(NamedTuple):
     """Seen a little from the side, it shows its thickness this far beyond its face."""
     missing: int = 0
     """How many teeth in a row are broken off."""
+    stump: float = 0
+    """The share of their height that is left."""
 
 
 def example(random: Generator) -> tuple[Array, Array]:
@@ -51,7 +53,8 @@ def example(random: Generator) -> tuple[Array, Array]:
         other = other._replace(centre=complex(*random.uniform(-20, SIDE + 20, 2)))
         if len(gears) < 4 and all(abs(other.centre - gear.centre) > (other.tip + gear.tip) / 2 for gear in gears):
             gears.append(other)
-    gears = [gear._replace(missing=int(random.integers(1, 3))) if random.random() < 0.15 else gear for gear in gears]
+    if random.random() < 0.25:
+        gears[0] = gears[0]._replace(missing=int(random.integers(1, 3)), stump=max(random.uniform(-0.5, 0.7), 0))
     return picture(random, gears, SIDE, SIDE, harsh=random.random() < 0.4)
 
 
@@ -164,7 +167,8 @@ def _toothed(random: Generator, gear: Gear, radius: Array, angle: Array) -> Arra
     top, foot = random.uniform(0.06, 0.2), random.uniform(0.27, 0.45)
     up = ((radius - gear.root / 2) / height).clip(0, 1) ** random.uniform(0.7, 2.2)
     flank = (foot + (top - foot) * up - np.abs(within - 0.5)) * pitch * radius
-    tooth = np.where(number < gear.missing, -1, np.minimum(flank, gear.tip / 2 - radius))
+    lost = (number < gear.missing) * np.float32(height * (1 - gear.stump))
+    tooth = np.minimum(flank, gear.tip / 2 - lost - radius)
     depth: Array = np.maximum(tooth, gear.root / 2 - radius)
     return depth
 
