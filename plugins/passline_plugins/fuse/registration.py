@@ -7,10 +7,11 @@ from passline import Array
 
 SEARCH_SIDE = 384
 FARTHEST = 1 / 8
-"""Of the picture's longer side."""
-TILES = 6
+"""Of the picture's shorter side."""
 CLEAR = 5
 """How far a match must stand above the others, in their standard deviations."""
+PEAK = 4
+TILES = 6
 
 
 def displacement(first: Array, second: Array) -> Array:
@@ -19,31 +20,27 @@ def displacement(first: Array, second: Array) -> Array:
     if min(first.shape) < 32 * factor:
         return np.zeros(2)
     one, other = _detail(first, factor), _detail(second, factor)
-    reach = min(round(FARTHEST * max(one.shape)), min(one.shape) // 3)
+    reach = round(FARTHEST * min(one.shape)) + PEAK
     # A mark looks the same under both lights, a slope the opposite, and either is strong in both.
     pairs = (one, other), (_strength(one), _strength(other))
-    alike, strong = (_matches(*pair, reach) for pair in pairs)
-    score = np.hypot(alike, strong.clip(0))
-    y, x = np.add(np.unravel_index(score[1:-1, 1:-1].argmax(), score[1:-1, 1:-1].shape), 1)
-    if score[y, x] < CLEAR:
+    alike, strong = _matches(*pairs[0], reach), _matches(*pairs[1], reach).clip(0)
+    _, best, _, (x, y) = cv2.minMaxLoc(np.hypot(alike, strong)[PEAK:-PEAK, PEAK:-PEAK])
+    near, move = np.s_[y : y + 2 * PEAK + 1, x : x + 2 * PEAK + 1], np.array([x, y]) + PEAK - reach
+    pair = pairs[int(strong[near][PEAK, PEAK] > abs(alike[near][PEAK, PEAK]))]
+    if best < CLEAR or not _widely_shared(*pair, move):
         return np.zeros(2)
-    pair, sign = (pairs[0], np.sign(alike[y, x])) if abs(alike[y, x]) > strong[y, x] else (pairs[1], 1)
-    if not _widely_shared(*pair, x - reach, y - reach, sign):
-        return np.zeros(2)
-    return factor * np.array(
-        [x - reach + _summit(*score[y, x - 1 : x + 2]), y - reach + _summit(*score[y - 1 : y + 2, x])]
-    )
+    exact: Array = factor * (move + _centre(alike[near], strong[near]))
+    return exact
 
 
 def _detail(grey: Array, factor: int) -> Array:
-    """Fine contrast, limited so that no single glint outweighs the grain of the surface."""
+    """Fine contrast, evened out so that no glint or edge outweighs the grain of the surface."""
     height, width = (side // factor for side in grey.shape)
     small = cv2.resize(grey[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)
-    levels = small.astype(np.float32) + 16
+    levels = small + np.float32(16)
     contrast = levels / cv2.blur(levels, (5, 5)) - 1
-    limit = 4 * np.abs(contrast[::4, ::4]).mean() + 1e-3
-    limited: Array = contrast.clip(-limit, limit)
-    return limited
+    even: Array = contrast / (cv2.blur(np.abs(contrast), (7, 7)) + np.float32(0.002))
+    return even
 
 
 def _strength(detail: Array) -> Array:
@@ -54,20 +51,26 @@ def _strength(detail: Array) -> Array:
 
 def _matches(one: Array, other: Array, reach: int) -> Array:
     """The correlation for each move of up to `reach` each way, in standard deviations of a chance match."""
-    height, width = (cv2.getOptimalDFTSize(side) for side in one.shape)
-    spectra = [
-        cv2.dft(cv2.copyMakeBorder(each, 0, height - len(each), 0, width - each.shape[1], 0)) for each in (other, one)
-    ]
+    below, beside = (cv2.getOptimalDFTSize(side) - side for side in one.shape)
+    before, after = (cv2.dft(cv2.copyMakeBorder(each, 0, below, 0, beside, 0)) for each in (one, other))
     moves = np.arange(-reach, reach + 1)
-    matches: Array = cv2.idft(cv2.mulSpectrums(*spectra, 0, conjB=True), flags=cv2.DFT_REAL_OUTPUT)[moves][:, moves]
-    return matches / (matches.std() + 1e-12)
+    matches: Array = cv2.idft(cv2.mulSpectrums(after, before, 0, conjB=True), flags=cv2.DFT_REAL_OUTPUT)
+    matches = matches[moves][:, moves]
+    return matches / np.float32(matches.std() + 1e-12)
 
 
-def _widely_shared(one: Array, other: Array, x: int, y: int, sign: float) -> bool:
+def _widely_shared(one: Array, other: Array, move: Array) -> bool:
     """Whether the match holds without its best tiles. Laying a hump's two glints on each other would hide the hump."""
-    products = one * np.roll(other, (-y, -x), (0, 1))
-    tiles = np.sort(sign * cv2.resize(products, (TILES, TILES), interpolation=cv2.INTER_AREA), None)
-    return bool(tiles[:-4].sum() > 0.25 * tiles.sum() > 0)
+    tiles = cv2.resize(one * np.roll(other, -move, (1, 0)), (TILES, TILES), interpolation=cv2.INTER_AREA)
+    return bool(np.sort(tiles / tiles.sum(), None)[:-4].sum() > 0.25)
+
+
+def _centre(*peaks: Array) -> Array:
+    """Where the peaks are symmetrical, from their middle. Marks and slopes can cancel there, so it may not be the top."""
+    overlaps = np.sum([cv2.filter2D(np.pad(peak, PEAK), -1, peak[::-1, ::-1].copy(), borderType=0) for peak in peaks], 0)
+    x, y = np.add(cv2.minMaxLoc(overlaps[1:-1, 1:-1])[3], 1)
+    twice = np.array([x + _summit(*overlaps[y, x - 1 : x + 2]), y + _summit(*overlaps[y - 1 : y + 2, x])])
+    return twice / 2 - PEAK
 
 
 def _summit(before: float, at: float, after: float) -> float:
