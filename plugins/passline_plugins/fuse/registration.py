@@ -54,8 +54,9 @@ def _matches(one: Array, other: Array, reach: int) -> Array:
     below, beside = (cv2.getOptimalDFTSize(side) - side for side in one.shape)
     before, after = (cv2.dft(cv2.copyMakeBorder(each, 0, below, 0, beside, 0)) for each in (one, other))
     moves = np.arange(-reach, reach + 1)
-    matches: Array = cv2.idft(cv2.mulSpectrums(after, before, 0, conjB=True), flags=cv2.DFT_REAL_OUTPUT)
-    matches = matches[moves][:, moves]
+    spectrum = cv2.mulSpectrums(after, before, 0, conjB=True)
+    spectrum /= cv2.blur(np.abs(spectrum), (5, 5)) + np.float32(1e-3)  # or polishing lines would match all along
+    matches: Array = cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT)[moves][:, moves]
     return matches / np.float32(matches.std() + 1e-12)
 
 
