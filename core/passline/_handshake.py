@@ -22,6 +22,7 @@ class Part:
     id: int
     recipe: int
     triggered: float
+    dropped: int = 0
     started: bool = False
     captured: float = math.inf
     outcome: Outcome = NOTHING
@@ -111,6 +112,11 @@ class Handshake(ABC):
         """The station is going down, so no result may be left standing."""
         self._leave(now, State.STARTING, "the station is stopping")
         self._stopped, self._ready, self.fault = True, False, Fault.NONE
+
+    @property
+    def status(self) -> tuple[State, str]:
+        """The state, and why it is not RUN."""
+        return self.state, "" if self.state is State.RUN else self.cause
 
     @property
     def busy(self) -> bool:
