@@ -14,6 +14,8 @@ from ._grid import Array
 
 MAX_PIXELS = 100_000_000
 MAX_FILE_BYTES = 1_000_000_000
+EXIF_ORIENTATION = 0x0112
+EXIF_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 
 
 @dataclass(slots=True)
@@ -73,39 +75,44 @@ def read_frame(path: Path | str) -> Frame:
 
 def decode_frame(data: bytes) -> Frame:
     """As `read_frame`, for the bytes of a file. Raises `InspectionError`."""
-    _check_header(data)
-    if data.startswith(b"\xff\xd8"):
-        _check_jpeg(data)
+    mode, orientation = _read_header(data)
+    if data.startswith(b"\xff\xd8") and (jpeg := _strict_jpeg(data, mode)) is not None:
+        turned = cv2.transpose(jpeg) if orientation in (5, 6, 7, 8) else jpeg
+        return Frame(cv2.flip(turned, EXIF_FLIPS[orientation], dst=turned) if orientation in EXIF_FLIPS else turned)
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise InspectionError("the picture is truncated or damaged")
     return Frame(pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels))
 
 
-def _check_header(data: bytes) -> None:
-    """OpenCV decodes faster, but only Pillow tells the size before the memory is spent."""
+def _read_header(data: bytes) -> tuple[str, int]:
+    """The colour mode, and a JPEG's orientation. Only Pillow tells the size before the memory is spent."""
     import PIL.Image
 
     too_large = InspectionError(f"the picture is too large: the limit is {MAX_PIXELS // 10**6} megapixels")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow warns of sizes below our limit
-            width, height = PIL.Image.open(io.BytesIO(data)).size
+            header = PIL.Image.open(io.BytesIO(data))
+            orientation = header.getexif().get(EXIF_ORIENTATION, 1) if header.format in ("JPEG", "MPO") else 1
     except PIL.Image.DecompressionBombError:
         raise too_large from None
     except (OSError, ValueError):
         raise InspectionError("the file is truncated, or not a JPEG, PNG, TIFF, BMP, WebP, GIF or PNM") from None
-    if width * height > MAX_PIXELS:
+    if header.width * header.height > MAX_PIXELS:
         raise too_large
+    return header.mode, orientation
 
 
-def _check_jpeg(data: bytes) -> None:
-    """OpenCV paints the lost part of a JPEG grey, which hides any defect there. A strict thumbnail finds the loss."""
+def _strict_jpeg(data: bytes, mode: str) -> Array | None:
+    """OpenCV paints the lost part of a JPEG grey, which hides any defect there. None leaves an odd, whole one to it."""
     import simplejpeg
 
     try:
-        simplejpeg.decode_jpeg(data, "GRAY", min_height=1, min_width=1, strict=True)
+        pixels: Array = simplejpeg.decode_jpeg(data, "RGB" if mode == "RGB" else "GRAY", strict=True)
     except ValueError as complaint:
         padded = re.search(r" \d\d? extraneous bytes", str(complaint))  # as many webcams write them
         if str(complaint).startswith(("Corrupt", "Premature")) and not padded:
             raise InspectionError(f"the picture is truncated or damaged ({complaint})") from None
+        return None
+    return {"RGB": pixels, "L": pixels[..., 0]}.get(mode)

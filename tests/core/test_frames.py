@@ -1,6 +1,7 @@
 import struct
 import zlib
 
+import cv2
 import numpy as np
 import PIL.Image
 import pytest
@@ -85,3 +86,14 @@ def test_real_files_of_many_formats(data):
 
     upright, *turned = map(seen, sorted((data / "image-formats/exif-orientation").iterdir()))
     assert [np.abs(other - upright).mean() < 20 for other in turned] == [True] * 7
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+@pytest.mark.parametrize("orientation", range(10))
+def test_a_jpeg_is_read_as_opencv_reads_it_in_every_orientation(mode, orientation):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = orientation
+    colours = np.random.default_rng(0).integers(0, 255, (37, 50, 3), np.uint8)
+    PIL.Image.fromarray(colours).convert(mode).save("a.jpg", exif=exif)
+    expected = cv2.imread("a.jpg", cv2.IMREAD_COLOR_RGB if mode == "RGB" else cv2.IMREAD_GRAYSCALE)
+    assert np.array_equal(read_frame("a.jpg").pixels, expected)
