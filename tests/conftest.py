@@ -8,6 +8,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+from servers import Postgres
 from support import needs
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -29,6 +30,7 @@ def pytest_configure(config):
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ".state"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
 
 
 @pytest.fixture
@@ -36,3 +38,9 @@ def data(request):
     folder = request.config.invocation_params.dir / os.environ.get("PASSLINE_DATA", "")
     needs((folder / "ball-screw").is_dir(), "set PASSLINE_DATA to the folder of the public data sets")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server

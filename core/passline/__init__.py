@@ -5,7 +5,7 @@ from ._claims import InUse, claim
 from ._conveying import Conveying
 from ._engine import Engine
 from ._errors import InspectionError, SetupError, describe
-from ._frames import Frame, LostFrame, read_frame
+from ._frames import Frame, LostFrame, decode_frame, read_frame
 from ._grid import Array, Box, Grid
 from ._handshake import Handshake, Part
 from ._inspection import ErrorCode, Inspection, Measurement, Verdict
@@ -17,6 +17,7 @@ from ._plugins import catalogue, find, hook
 from ._publish import Publisher
 from ._rasters import Image, Mask
 from ._recipe import Recipe, load_recipe, load_start
+from ._records import RecordSettings
 from ._regions import Region, Regions
 from ._registers import (
     MAGIC,
@@ -32,7 +33,7 @@ from ._registers import (
     next_id,
 )
 from ._resources import Belt, Camera, Device, Input, Io, Light, Output, Plc, Resource, Time, Wired
-from ._runtime import Precision, Runtime
+from ._runtime import Accelerated, Computation, Precision, Runtime, choose_runtime, runs_on_gpu
 from ._schema import recipe_schema, station_schema
 from ._settings import Label, Settings
 from ._station import Station
@@ -66,6 +67,7 @@ __all__ = [
     "PUBLISHED_AT",
     "ROUNDING",
     "VISION_BLOCK",
+    "Accelerated",
     "Action",
     "Angle",
     "Area",
@@ -75,6 +77,7 @@ __all__ = [
     "Calibration",
     "Call",
     "Camera",
+    "Computation",
     "Conveying",
     "Device",
     "Duration",
@@ -114,6 +117,7 @@ __all__ = [
     "Quantity",
     "Ratio",
     "Recipe",
+    "RecordSettings",
     "Region",
     "Regions",
     "Resource",
@@ -132,7 +136,9 @@ __all__ = [
     "VisionHead",
     "Wired",
     "catalogue",
+    "choose_runtime",
     "claim",
+    "decode_frame",
     "deg",
     "describe",
     "find",
@@ -149,6 +155,7 @@ __all__ = [
     "px2",
     "read_frame",
     "recipe_schema",
+    "runs_on_gpu",
     "station_schema",
     "step",
 ]

@@ -21,7 +21,7 @@ from ._program import Program, Results, build_program
 from ._rasters import FOREGROUND, Image
 from ._recipe import Recipe
 from ._resources import Resource
-from ._runtime import choose_runtime
+from ._runtime import Computation, choose_runtime
 from ._units import Scale
 
 log = logging.getLogger(__name__)
@@ -37,6 +37,7 @@ class Engine:
         self._verdict_if_good = Verdict.MEASURED if recipe.measure_only else Verdict.PASS
         self._stack = ExitStack()
         self._program: Program | None = None
+        self._runtime = ""
 
     def __enter__(self) -> Self:
         if self._target["runtime"] != "auto":
@@ -47,6 +48,7 @@ class Engine:
                     calibration.straighten(np.zeros(calibration.lens.size[::-1], np.uint8), shot.camera)
             self._program = build_program(self.recipe.actions, partial(self._bind, stack))
             self._stack = stack.pop_all()
+        self._runtime = " and ".join(dict.fromkeys(model.in_use for model in self.models))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -60,8 +62,9 @@ class Engine:
 
     @property
     def in_use(self) -> list[str]:
-        """For people: what runs each model."""
-        return [f"{model.path} runs on {model.in_use}" for model in self.models]
+        """For people: what runs each model, and each step that has a choice."""
+        computations = (each for each in self._resources.values() if isinstance(each, Computation))
+        return [*dict.fromkeys(f"{each.name} runs on {each.in_use}" for each in computations)]
 
     def inspect(self, frames: Frame | Array | dict[str, Frame | Array], part: str = "") -> Inspection:
         """Judge one part from its frame, or its frame for each camera. No fault of a part or a step raises."""
@@ -83,7 +86,8 @@ class Engine:
         measurements = {name: results[name] for name in recipe.measurements if name in results}
         texts = {name: results[name] for name in recipe.texts if name in results}
         ms, serial = 1000 * (perf_counter() - start), texts.get(recipe.serial) or None
-        return Inspection(part, verdict, reason, code, ms, measurements, warnings, results, texts=texts, serial=serial)
+        judged = part, verdict, reason, code, ms, measurements, warnings, results
+        return Inspection(*judged, texts=texts, serial=serial, analysis_ms=ms, runtime=self._runtime)
 
     def warm_up(self, pixels: Array) -> None:
         """Have each step import and compile what it needs, even after one, like `locate`, that refuses `pixels`."""
@@ -131,7 +135,7 @@ class Engine:
         """Steps with equal settings share a resource, but engines never do."""
         key = repr(resource)
         if key not in self._resources:
-            own = resource.model_copy(update=self._target if isinstance(resource, Model) else None)
+            own = resource.model_copy(update=self._target if isinstance(resource, Computation) else None)
             try:
                 stack.enter_context(own.open())
             except Exception as error:

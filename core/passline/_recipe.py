@@ -1,5 +1,6 @@
 """A recipe: the steps and the rules for one product."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,8 @@ from ._calibration import Calibration
 from ._errors import SetupError
 from ._frames import Frame
 from ._idle import note_idle_steps
-from ._plan import UNKNOWN, Action, Call, Shot, frame_name
+from ._model import Model
+from ._plan import UNKNOWN, Action, Call, Shot, calls, frame_name
 from ._presence import passes_nothing
 from ._rasters import Image
 from ._registers import PUBLISHED_AT
@@ -70,6 +72,18 @@ class Recipe:
     """Which of `texts` is the part's serial number. Empty for none."""
     calibrations: Mapping[str, Calibration]
     """By camera: those of the station that it was loaded for."""
+    sha256: str
+    """Of what the recipe says once `extends` and `set` are applied, so that comments and layout do not count."""
+
+    @property
+    def name(self) -> str:
+        """The file's name, or its folder's for a `recipe.yaml`."""
+        return self.path.absolute().parent.resolve().name if self.path.stem == "recipe" else self.path.stem
+
+    @property
+    def models(self) -> list[Model]:
+        """The model folders that its steps name."""
+        return [each for call in calls(self.actions) for each in call.settings.values() if isinstance(each, Model)]
 
     @property
     def views(self) -> tuple[str, ...]:
@@ -162,6 +176,7 @@ def _load(path: Path, root: Node, problems: Problems, calibrations: Mapping[str,
         texts=tuple(wire.name for _, wire in scope.wires if wire.kind.is_text),
         serial=serial,
         calibrations=calibrations,
+        sha256=hashlib.sha256(ascii(root.plain()).encode()).hexdigest(),
     )
 
 

@@ -13,6 +13,7 @@ from ._engine import Engine
 from ._errors import SetupError, suggest
 from ._plan import Shot
 from ._recipe import Recipe
+from ._records import RecordSettings
 from ._resources import Camera, Device, Io, Light, Time
 from ._settings import Settings
 from ._units import ms
@@ -31,9 +32,9 @@ class LinkSettings(Settings):
     hold: Time = Field(default=ms(2000), description="How long a published result, or the last of a run, stands.")
 
 
-def default_workers() -> int:
-    """One for each core, but two at least, so that a hung one stops no other part."""
-    return min(max(len(os.sched_getaffinity(0)), 2), 8)
+def default_workers(*, on_gpu: bool = False) -> int:
+    """One for each core, but two at least, so that a hung one stops no other part. More would only fill a GPU."""
+    return 2 if on_gpu else min(max(len(os.sched_getaffinity(0)), 2), 8)
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Station:
     plugins: Sequence[str] = ()
     recipes: Mapping[int, Recipe] = field(default_factory=dict)
     workers: int = field(default_factory=default_workers)
+    records: RecordSettings | None = None
     calibrations: Mapping[str, Calibration] = field(default_factory=dict)
     """By camera. That of the only camera also goes by the empty name."""
 

@@ -10,9 +10,10 @@ from ._calibration import Calibration
 from ._errors import SetupError, suggest
 from ._plugins import find, load_plugin
 from ._recipe import Recipe, load_recipe
+from ._records import RecordSettings
 from ._registers import MAX_ID
 from ._resources import Belt, Camera, Device, InputText, Io, OutputText, Peer, Plc, Wired
-from ._runtime import Precision, Runtime
+from ._runtime import Precision, Runtime, runs_on_gpu
 from ._settings import Problems, Settings, leaves
 from ._station import LinkSettings, Station, default_workers
 from ._yaml import Node, read_yaml
@@ -31,6 +32,7 @@ class StationFile(Settings):
     devices: dict[str, Any] = Field(default={}, description="Cameras, lights, PLCs and conveyors, by name.")
     calibration: Path | list[Path] = Field(default=[], description="From `inspect calibrate`: a file for each camera.")
     link: LinkSettings | None = None
+    records: RecordSettings | None = None
     recipes: dict[Annotated[int, Field(ge=1, le=MAX_ID)], Path] = Field(
         default={}, description="The recipes that a tracking PLC can pick by number. 0 is the command line's."
     )
@@ -38,7 +40,7 @@ class StationFile(Settings):
         default=None,
         ge=1,
         le=64,
-        description="How many processes analyse behind a link. By default, one for each core.",
+        description="How many processes analyse behind a link. By default, one for each core, or 2 on a GPU.",
     )
     plugins: list[str] = Field(default=[], description="Further plugins that listen for events.")
 
@@ -66,8 +68,10 @@ def load_station(path: Path | str) -> Station:
     problems.raise_any()
     assert file
     plugins = [name.partition(".")[0] for name in plugins]
-    workers = file.workers or default_workers()
-    return Station(devices, file.runtime, file.precision, file.link, plugins, recipes, workers, calibrations)
+    workers = file.workers or default_workers(on_gpu=bool(file.link) and runs_on_gpu(file.runtime))
+    return Station(
+        devices, file.runtime, file.precision, file.link, plugins, recipes, workers, file.records, calibrations
+    )
 
 
 def _read_device(node: Node, problems: Problems) -> Device | None:

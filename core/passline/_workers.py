@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pickle import PicklingError
 
 import numpy as np
 
@@ -64,7 +65,11 @@ def _judge(link: Channel, engine: Engine, frames: Parcel, pictures: bool) -> Non
     link.send("judged", inspection.verdict.value, int(inspection.code), values)
     shown = inspection.results if pictures else {}
     found = {name: each for name, each in shown.items() if isinstance(each, Mask | Regions | Figure)}
-    link.send("evidence", parcels=[Parcel.of(replace(inspection, results=found))])
+    try:
+        evidence = Parcel.of(replace(inspection, results=found))
+    except (PicklingError, AttributeError, TypeError):  # a plugin's region may be drawn by a local function
+        evidence = Parcel.of(replace(inspection, results={}))
+    link.send("evidence", parcels=[evidence])
 
 
 def _trial_picture() -> Array:

@@ -9,7 +9,7 @@ import typer
 
 from passline import SetupError
 
-from . import calibrate, check, doctor, model, new, plc, reference, run, schema, steps
+from . import calibrate, check, doctor, model, new, plc, reference, report, run, schema, steps
 
 BAD_CALL = 2
 
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 for command in (run.run, check.check, new.new, steps.steps, schema.schema, doctor.doctor):
     app.command()(command)
+app.command()(report.report)
 app.command()(calibrate.calibrate)
 app.command()(reference.reference)
 app.add_typer(model.app, name="model")

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from ..crops import Crops
 from ..lighting import with_highlights_and_shadows
-from .base import Network, doubled, planes
+from .base import Network, cross_entropy, doubled, one_cycle, planes
 
 REFLECTANCE_WEIGHT, SEGMENTATION_WEIGHT = 0.3, 0.7
 
@@ -49,54 +49,88 @@ class AsymmetricUnit(nn.Module):
         del self.convs, self.norms
 
 
+class Surroundings(nn.Module):
+    """Dilated convolutions on the coarsest features. Without them, the middle of a large plain part looks like belt."""
+
+    def __init__(self, outer: int, inner: int) -> None:
+        super().__init__()
+        self.enter, self.leave = nn.Conv2d(outer, inner, 1), nn.Conv2d(inner, outer, 1)
+        self.convs = nn.ModuleList(nn.Conv2d(inner, inner, 3, padding=reach, dilation=reach) for reach in (1, 2, 3))
+
+    def forward(self, features: Tensor) -> Tensor:
+        inner = torch.relu(self.enter(features))
+        for conv in self.convs:
+            inner = inner + torch.relu(conv(inner))
+        return torch.relu(features + self.leave(inner))
+
+
 class JointNetwork(Network):
     """One encoder of five strided layers. Each layer of both decoders takes the last features of both."""
 
-    stride, context, full_width, crop, reflectance = 32, 96, 16, 320, True
+    stride, context, full_width, crop, reflectance = 32, 256, 16, 320, True
 
     def __init__(self, classes: int, width: int) -> None:
         super().__init__(classes, width)
         widths = [width * 2**level for level in range(5)]
         self.encoder = nn.ModuleList(AsymmetricUnit(*pair, stride=2) for pair in pairwise([3, *widths]))
+        self.surroundings = Surroundings(widths[-1], 6 * width)
         mirrored, outputs = [*widths[-2::-1], 3], [*widths[-2::-1], width]
-        inputs = [widths[-1], *(2 * each for each in outputs[:-1])]
-        self.segmentation, self.decomposition = (
-            nn.ModuleList(
+        decoders = 2 if self.reflectance else 1
+        inputs = [widths[-1], *(decoders * each for each in outputs[:-1])]
+
+        def decoder() -> nn.ModuleList:
+            return nn.ModuleList(
                 AsymmetricUnit(below + beside, output)
                 for below, beside, output in zip(inputs, mirrored, outputs, strict=True)
             )
-            for _ in range(2)
-        )
-        self.head = nn.Conv2d(width, classes, 1)
-        self.colours = nn.Conv2d(width, 3, 1)
+
+        self.segmentation, self.head = decoder(), nn.Conv2d(width, classes, 1)
+        if self.reflectance:
+            self.decomposition, self.colours = decoder(), nn.Conv2d(width, 3, 1)
 
     def forward(self, pixels: Tensor) -> Tensor:
         """The logits, and then the reflectance as red, green and blue from 0 to 1."""
         levels = [planes(pixels)]
         for layer in self.encoder:
             levels.append(layer(levels[-1]))
-        features = [levels.pop()]
-        for layers in zip(self.segmentation, self.decomposition, strict=True):
+        features = [self.surroundings(levels.pop())]
+        decoders = (self.segmentation, self.decomposition) if self.reflectance else (self.segmentation,)
+        for layers in zip(*decoders, strict=True):
             shared = torch.cat([*map(doubled, features), levels.pop()], 1)
             features = [layer(shared) for layer in layers]
-        return torch.cat([self.head(features[0]), self.colours(features[1]).sigmoid()], 1)
+        logits: Tensor = self.head(features[0])
+        return torch.cat([logits, self.colours(features[1]).sigmoid()], 1) if self.reflectance else logits
 
     def loss(self, crops: Crops, done: float) -> Tensor:
         batch = [crops.at_defect() if crops.chance(0.6) else crops.anywhere() for _ in range(self.batch)]
         lit = self.stack(with_highlights_and_shadows(crop.pixels, crops.random) for crop in batch)
-        logits, reflectance = torch.split(self(lit).float().contiguous(), [self.classes, 3], 1)
+        logits, reflectance = self(lit).float().contiguous().tensor_split([self.classes], 1)
+        # For two classes, this is the paper's absolute difference between the prediction and the truth.
+        truth = self.stack(crop.truth for crop in batch)
+        difference = (self.one_hot(truth) * (1 - logits.softmax(1))).sum(1).mean()
+        # That has no gradient where the network is sure and wrong, so cross-entropy helps it until the end is near.
+        segmentation: Tensor = difference + (1 - done) * cross_entropy(logits, truth)
+        if not self.reflectance:
+            return segmentation
         residual = (planes(self.stack(crop.pixels for crop in batch), 0, 255) - reflectance).flatten(1)
         # The paper's second term squares twice. This is the scale-invariant loss that it cites.
         decomposition = (residual.square().mean(1) - residual.mean(1).square() / 2).mean()
-        # For two classes, this is the paper's absolute difference between the prediction and the truth.
-        segmentation = (self.one_hot(self.stack(crop.truth for crop in batch)) * (1 - logits.softmax(1))).sum(1).mean()
         return REFLECTANCE_WEIGHT * decomposition + SEGMENTATION_WEIGHT * segmentation
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.RMSprop(self.parameters(), 1e-3, alpha=0.9, foreach=True)
+
+    def rate(self, done: float) -> float:
+        return one_cycle(done)
 
     def folded(self) -> Network:
         network = copy.deepcopy(self).eval()
         for unit in [unit for unit in network.modules() if isinstance(unit, AsymmetricUnit)]:
             unit.fold()
         return network.eval()
+
+
+class LoneNetwork(JointNetwork):
+    """The paper's comparison: the same encoder and segmentation decoder, with no reflectance beside them."""
+
+    reflectance = False
