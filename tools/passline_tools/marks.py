@@ -9,7 +9,7 @@ import numpy as np
 from passline import Array, Figure, Frame, Grid, HeatMask
 
 FIGURE_COLOUR = (60, 255, 120)
-COOL = 0.7
+COOL = 0.85
 """Of the threshold. Less heat is not shown."""
 SIXTEENTHS = 4
 

@@ -24,4 +24,7 @@ def new(
         raise SetupError(f"{folder} already exists. Choose a new or empty folder")
     shutil.copytree(examples[example], folder, dirs_exist_ok=True)
     images = "" if (folder / "samples").is_dir() else " --images YOUR_PICTURES"
-    print(f"Copied {example} to {folder}. Try it:\n  inspect run {shlex.quote(str(folder / 'recipe.yaml'))}{images}")
+    print(f"Copied {example} to {folder}. Try it:")
+    if (folder / "good").is_dir():
+        print(f"  {shlex.join(['inspect', 'model', 'teach', str(folder / 'good'), '--out', str(folder / 'model')])}")
+    print(f"  inspect run {shlex.quote(str(folder / 'recipe.yaml'))}{images}")

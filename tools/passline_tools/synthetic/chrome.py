@@ -3,8 +3,10 @@
 Sizes are in pixels of 0.02 mm. `python -m passline_tools.synthetic.chrome FOLDER` writes the example's samples.
 """
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2

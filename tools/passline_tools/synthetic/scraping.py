@@ -4,6 +4,8 @@ Sizes are in millimetres. `python -m passline_tools.synthetic.scraping FOLDER` w
 """
 
 import colorsys
+import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2

@@ -2,10 +2,11 @@
 
 import typer
 
-from . import build, evaluate, predict, train, wrap
+from . import build, evaluate, predict, teach, train, wrap
 
-app = typer.Typer(help="Train, score, import or build a model, or run one alone.", no_args_is_help=True)
+app = typer.Typer(help="Train, teach, score, import or build a model, or run one alone.", no_args_is_help=True)
 app.command()(train.train)
+app.command()(teach.teach)
 app.command()(predict.predict)
 app.command()(build.build)
 app.command("eval")(evaluate.evaluate)
