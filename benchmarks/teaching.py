@@ -12,7 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1", TQDM_DISABLE="1")
+os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
+os.environ["THP_MEM_ALLOC_ENABLE"] = "1"  # without huge pages, the coreset is over twice as slow and can fill the memory
 
 import cv2
 import numpy as np
@@ -36,7 +37,7 @@ def is_bad(picture):
     return bool(cv2.imread(str(picture.parent.with_name("masks") / f"{picture.stem}.png"), 0).any())
 
 
-def good_pictures(root, most):
+def good_pictures(root):
     """One of each physical part first, as on a first day."""
     with (root / "parts.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == "train"]
@@ -45,7 +46,7 @@ def good_pictures(root, most):
         if not is_bad(picture := root / "train/images" / row["image"]):
             by_part.setdefault(row["part"], []).append(picture)
     ranked = sorted((rank, order, each) for order, own in enumerate(by_part.values()) for rank, each in enumerate(own))
-    return [picture for *_, picture in ranked[:most]]
+    return [picture for *_, picture in ranked]
 
 
 @torch.no_grad()
@@ -62,11 +63,12 @@ def taught_patchcore(pictures, coreset):
         whole.model(torch.cat([tensor(read(path)) for path in pictures[start : start + 32]]))
     whole.model.subsample_embedding(coreset)
     whole.model.eval()
-    return torch.no_grad()(lambda image: whole.model(tensor(image)).pred_score.item())
+    return whole.model, torch.no_grad()(lambda image: whole.model(tensor(image)).pred_score.item())
 
 
 def compare(name, most, coreset, scratch):
-    good = good_pictures(data_set(name), most)
+    every = good_pictures(data_set(name))
+    good = every[:most]
     (scratch / "good").mkdir()
     for picture in good:
         shutil.copy(picture, scratch / "good")
@@ -76,7 +78,7 @@ def compare(name, most, coreset, scratch):
     contenders = {"Passline": lambda image: anomaly_score(anomaly(image, model=model)).value}
     if coreset:
         start = time.perf_counter()
-        contenders["PatchCore"] = taught_patchcore(good, coreset)
+        patchcore, contenders["PatchCore"] = taught_patchcore(good, coreset)
         teaching["PatchCore"] = time.perf_counter() - start
 
     pictures = sorted(data_set(f"{name}/val/images").iterdir())
@@ -88,6 +90,12 @@ def compare(name, most, coreset, scratch):
     for who in contenders:
         auroc, each = roc_auc_score(bad, scores[who]), 1000 * np.median(times[who])
         print(f"  {who:9}  AUROC {auroc:.3f}  {each:6.1f} ms a picture  {teaching[who]:6.1f} s to teach")
+    if coreset and len(good) < len(every):
+        # Its time for a picture depends only on the size of its memory, so that can be timed without choosing one.
+        bank = patchcore.memory_bank
+        patchcore.memory_bank = bank[torch.arange(len(bank) * len(every) // len(good)) % len(bank)]
+        each = 1000 * np.median(race({"": contenders["PatchCore"]}, images[:3], 1)[""])
+        print(f"  PatchCore with a memory as large as all {len(every)} good pictures give: {each:.0f} ms a picture")
     found = scores["Passline"] > 100
     print(f"  At its threshold, Passline rejects {found[~bad].sum()} good parts and passes {(~found[bad]).sum()} bad")
 
