@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, reduce
 from typing import Annotated, NamedTuple
 
 import cv2
@@ -12,6 +12,9 @@ from passline import Array, Box, Image, Mask, Model, Ratio, step
 
 from .passes import Confidence, Graph, check_task, in_batches, made_for, passes, threshold_of
 from .tiling import Tile
+
+MOST_SAMPLES = 2**15 - 2
+"""What `cv2.remap` takes at once."""
 
 
 @step
@@ -25,11 +28,8 @@ def segment(
     info, pixels = model.info, image.rgb
     if not (gpu := model.accelerated) or info.fit != "tile":
         return Mask(predict(model, pixels, confidence).classes, image.grid, info.classes[1:])
-    classes, label = (
-        np.empty(pixels.shape[:2], np.uint8),
-        partial(gpu.label, log_odds=log_odds(threshold_of(model, confidence))),
-    )
-    for (seen, kept), found in in_batches(info, pixels, gpu, label):
+    classes, least = np.empty(pixels.shape[:2], np.uint8), log_odds(threshold_of(model, confidence))
+    for (seen, kept), found in in_batches(info, pixels, gpu, partial(gpu.label, log_odds=least)):
         classes[kept.slices] = found[kept.within(seen).slices]
     return Mask(classes, image.grid, info.classes[1:])
 
@@ -60,9 +60,8 @@ def decided(logits: Array, tile: Tile, least: float) -> tuple[Array, Array]:
     background, *defects = logits
     odds = _enlarged(_pooled(defects) - background, tile)
     found = (odds > least).view(np.uint8)
-    if len(defects) > 1 and found.any():
-        where = found.view(bool)
-        found[where] = 1 + np.argmax([_enlarged(one, tile)[where] for one in defects], 0)
+    if len(defects) > 1 and len(places := np.flatnonzero(found.view(bool))):
+        found.flat[places] = 1 + np.argmax([_enlarged_at(places, one, tile) for one in defects], 0)
     return odds, found
 
 
@@ -78,8 +77,8 @@ def _pooled(logits: list[Array]) -> Array:
     """The logit of any of several classes. `np.logaddexp` gives the same, but takes longer than the network."""
     if len(logits) == 1:
         return logits[0]
-    highest = np.max(logits, 0)
-    pooled: Array = highest + np.log(np.exp(logits - highest).sum(0))
+    highest = reduce(np.maximum, logits)
+    pooled: Array = highest + cv2.log(reduce(np.add, (cv2.exp(one - highest) for one in logits)))
     return pooled
 
 
@@ -87,3 +86,14 @@ def _enlarged(coarse: Array, tile: Tile) -> Array:
     seen, kept = tile
     full = cv2.resize(coarse, (seen.width, seen.height), interpolation=cv2.INTER_LINEAR)
     return full[kept.within(seen).slices]
+
+
+def _enlarged_at(places: Array, coarse: Array, tile: Tile) -> Array:
+    """`_enlarged` at these flat indices. Most parts have few defective pixels, and then only those are worked out."""
+    if len(places) > MOST_SAMPLES:
+        return _enlarged(coarse, tile).take(places)
+    (seen, kept), (rows, columns) = tile, np.divmod(places, tile.kept.width)
+    x = (columns + (kept.x - seen.x + 0.5)) * (coarse.shape[1] / seen.width) - 0.5
+    y = (rows + (kept.y - seen.y + 0.5)) * (coarse.shape[0] / seen.height) - 0.5
+    points = np.dstack([x, y]).astype(np.float32)
+    return cv2.remap(coarse, points, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).ravel()
