@@ -95,5 +95,5 @@ def _enlarged_at(places: Array, coarse: Array, tile: Tile) -> Array:
     (seen, kept), (rows, columns) = tile, np.divmod(places, tile.kept.width)
     x = (columns + (kept.x - seen.x + 0.5)) * (coarse.shape[1] / seen.width) - 0.5
     y = (rows + (kept.y - seen.y + 0.5)) * (coarse.shape[0] / seen.height) - 0.5
-    points = np.dstack([x, y]).astype(np.float32)
-    return cv2.remap(coarse, points, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).ravel()
+    x, y = np.array([[x], [y]], np.float32)
+    return cv2.remap(coarse, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).ravel()
