@@ -74,6 +74,10 @@ class Camera(Device):
     def skip(self, frames: int) -> None:
         """For a recording that was opened again: pass over the frames that were already used."""
 
+    def recorded(self, view: str, views: Sequence[str]) -> "Camera | None":
+        """For a recording that keeps its `views` apart: a camera for one of them, which then needs no light."""
+        return None
+
 
 class Light(Device):
     """A lamp that `strobe` switches."""

@@ -64,7 +64,10 @@ class Station:
         for shot in recipe.shots:
             try:
                 camera = _camera(shot, cameras)
-                sources.append(Source(shot.view, camera, shot.light, _settling(shot, camera, lights)))
+                if shot.light and not lights and (recording := camera.recorded(shot.view, recipe.views)):
+                    sources.append(Source(shot.view, recording))
+                else:
+                    sources.append(Source(shot.view, camera, shot.light, _settling(shot, camera, lights)))
             except SetupError as error:
                 problems.append(str(error))
         if len({(id(source.camera), source.light) for source in sources}) < len(sources):

@@ -6,6 +6,7 @@ import pytest
 
 from passline import InspectionError, testing
 from passline_plugins.rectify import rectify
+from passline_tools.synthetic import scraping, scraping_photos
 from support import problems, recipe_text
 
 SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
@@ -80,6 +81,24 @@ def test_a_marker_may_be_red_and_a_round_one_is_none():
     assert testing.check_step(rectify, testing.image(photo(view(), hue=358)), hue="350..10 deg").grid.width == 256
     with pytest.raises(InspectionError, match="no marker"):
         rectify(testing.image(cv2.circle(photo(), (800, 600), 300, (235, 220, 30), 80)))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_glare_on_the_marker_does_not_move_its_corners(seed):
+    random = np.random.default_rng(seed)
+    part = scraping.surface(random, 512, 10, ("brown on bronze", "red lead on cast iron")[seed % 2])
+    pixels, corners = scraping_photos.photo(part, random, tilt=20, size=(1200, 1000))
+    x, y = corners[0] + seed / 8 * (corners[1] - corners[0])
+    glare = 0.7 * np.exp(-np.add.outer((np.arange(1000) - y) ** 2, (np.arange(1200) - x) ** 2) / 70**2)
+    image = testing.image((pixels + glare[..., None] * (255 - pixels)).astype(np.uint8))
+    inside = rectify(image)
+    found = inside.grid.locate(inside.grid.box.corners, image.grid)
+    assert min(np.linalg.norm(found - np.roll(corners, shift, 0), axis=1).max() for shift in range(4)) < 1
+
+
+def test_a_square_pocket_in_a_pale_yellow_part_is_no_marker():
+    with pytest.raises(InspectionError, match="marker"):
+        rectify(testing.image(cv2.rectangle(photo(ground=(170, 167, 140)), (500, 300), (1100, 900), (40, 40, 50), -1)))
 
 
 def test_a_hue_is_a_range():

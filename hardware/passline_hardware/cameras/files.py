@@ -78,6 +78,9 @@ class Folder(Replay):
     def pictures(self) -> Sequence[Path]:
         return list_pictures(self.path)
 
+    def recorded(self, view: str, views: Sequence[str]) -> Camera:
+        return FolderView(**dict(self), view=view, views=tuple(views))
+
 
 class FolderView(Replay):
     """One `view` of a folder that holds `<part>_<view>.<ext>` for each of several `views`."""

@@ -15,7 +15,7 @@ DIMMEST = 0.2
 """Of the strongest light. Below that, a picture shows the room's light and not its own."""
 WHITE = 247
 BLOCK = 4
-LEAST_BLINDED = np.ones((4, 4), np.uint8)
+LEAST_BLINDED = np.ones((5, 5), np.uint8)
 """In blocks. Anything narrower is a glint, and may be the very defect that is sought."""
 
 
@@ -28,8 +28,8 @@ def fuse(
 ) -> Image:
     """One picture without glare, in which what is raised is orange, what is sunken blue, and what is steep purple.
 
-    The pictures are first moved onto the first light's. `directions` are those of `normals`; without them, lights called
-    left, right, top or bottom stand there, and others evenly around the part, clockwise from the left.
+    The pictures are first moved onto the first light's. `directions` are those of `normals`. Without them, lights
+    called left, right, top or bottom stand there, and others evenly around the part, clockwise from the left.
     Surface that every light blinds is left out of the inspection. More than `max_blinded` of it is ERROR.
     """
     from .relief import relief
@@ -45,7 +45,7 @@ def fuse(
 
     # Where the part has left a picture, that light shows nothing of it either.
     white = [_moved_back(each, move / BLOCK, beyond=255) >= WHITE for each, move in zip(blocks, moves, strict=True)]
-    blinded = cv2.morphologyEx(np.all(white, 0).view(np.uint8), cv2.MORPH_OPEN, LEAST_BLINDED, anchor=(1, 1))
+    blinded = cv2.morphologyEx(np.all(white, 0).view(np.uint8), cv2.MORPH_OPEN, LEAST_BLINDED)
     if (share := percent(100 * blinded.mean())) > max_blinded or blinded.all():
         raise InspectionError(f"every light blinds {share} of the picture. Lower the exposure, or move the lights")
     if not blinded.any():
@@ -65,14 +65,15 @@ def _bearings(lights: Sequence[str], directions: dict[str, tuple[float, float, f
     if directions is not None:
         if missing := [light for light in lights if light not in directions]:
             raise InspectionError(f"`directions` lacks the light '{missing[0]}'")
-        ways = np.array([directions[light][:2] for light in lights], float)
+        ways = np.array([directions[light] for light in lights], float)
+        ways = ways[:, :2] / (np.linalg.norm(ways, axis=1, keepdims=True) + 1e-12)
     elif set(lights) <= set(SIDES):
         ways = np.array([SIDES[light] for light in lights], float)
     else:
         turns = np.arange(len(lights)) * math.tau / len(lights)
         ways = np.column_stack([-np.cos(turns), np.sin(turns)]).round(6)
     ways -= ways.mean(0)
-    if not (spread := np.linalg.norm(ways, axis=1).sum()) > 0:
+    if not (spread := np.linalg.norm(ways, axis=1).sum()) > 0.01:
         raise InspectionError("the lights must stand at different sides of the part")
     bearings: Array = ways * (1, -1) / spread
     return bearings

@@ -67,8 +67,8 @@ def _widely_shared(one: Array, other: Array, move: Array) -> bool:
 
 
 def _centre(*peaks: Array) -> Array:
-    """Where the peaks are symmetrical, from their middle. Marks and slopes can cancel there, so it may not be the top."""
-    overlaps = np.sum([cv2.filter2D(np.pad(peak, PEAK), -1, peak[::-1, ::-1].copy(), borderType=0) for peak in peaks], 0)
+    """About which point the peaks are symmetrical. Marks and slopes can cancel there, so it may not be the top."""
+    overlaps = np.sum([cv2.filter2D(np.pad(peak, PEAK), -1, cv2.flip(peak, -1), borderType=0) for peak in peaks], 0)
     x, y = np.add(cv2.minMaxLoc(overlaps[1:-1, 1:-1])[3], 1)
     twice = np.array([x + _summit(*overlaps[y, x - 1 : x + 2]), y + _summit(*overlaps[y - 1 : y + 2, x])])
     return twice / 2 - PEAK

@@ -16,11 +16,20 @@ from numpy.random import Generator
 from passline import Array, InspectionError, Views, percent, testing
 from passline_plugins.fuse import fuse
 
+from .drawing import rounded_square, sixteenths, turned
 from .photography import between, noise, photographed
 
 CLASSES = ("background", "hump", "pit", "scratch")
 LIGHTS = ("left", "right")
 F32 = np.float32
+SAMPLES = {
+    "1-good": (1, []),
+    "2-good-two-pits": (2, ["pit"] * 2),
+    "3-scratch": (3, ["scratch"]),
+    "4-hump": (4, ["hump"]),
+    "5-three-pits": (5, ["pit"] * 3),
+    "6-blinded": (6, []),
+}
 APART = np.ones((25, 25), np.uint8)
 
 
@@ -69,7 +78,7 @@ def part(random: Generator, defects: Sequence[str], side: int = 1024, *, blinded
         scene = belt + plating * (scene - belt)
         scene = cv2.warpAffine(scene, np.column_stack([np.eye(2), shift]), shape, borderMode=cv2.BORDER_REFLECT)
         if blinded:
-            scene += 500 * _spot(shape, np.full(2, side / 2), np.array([0.2, 0.14]) * side, 0.5)
+            scene += 500 * _spot(shape, np.full(2, side / 2), np.array([0.15, 0.1]) * side, 0.5)
         scene += random.standard_normal(shape, F32) * F32(min(1 + 70 * grain, 3))
         settings = np.random.default_rng(camera)  # one blur and one JPEG quality, but not one noise
         pictures[light] = photographed(scene[:: 1 if light == "left" else -1], settings, blur=1.3, grain=4, quality=65)
@@ -92,16 +101,13 @@ def _outline(random: Generator, side: int) -> Array:
     """The share of each pixel that is on the part, which mostly fills the picture."""
     plating = np.full((side, side), 255 * (random.random() < 0.65), np.uint8)
     if not plating.any():
-        centre, size = random.uniform(0.42, 0.58, 2) * side, random.uniform(0.34, 0.6, 2) * side
-        turns, squareness = np.linspace(0, 2 * np.pi, 360), between(random, 2, 30)
-        rays = np.array([np.cos(turns), np.sin(turns)])
-        points = (rays / (np.abs(rays) ** squareness).sum(0) ** (1 / squareness)).T * size
-        turned = points @ cv2.getRotationMatrix2D((0, 0), random.normal(0, random.choice((0, 4, 30))), 1)[:, :2]
-        cv2.fillPoly(plating, [(16 * (centre + turned)).astype(np.int32)], 255, cv2.LINE_AA, 4)
+        centre, (wide, tall) = side * complex(*random.uniform(0.42, 0.58, 2)), side * random.uniform(0.34, 0.6, 2)
+        rays, turn = rounded_square(between(random, 2, 30), 360), random.normal(0, random.choice((0, 0.07, 0.5)))
+        edge = centre + (wide * rays.real + 1j * tall * rays.imag) * np.exp(1j * turn)
+        cv2.fillPoly(plating, sixteenths(edge), 255, cv2.LINE_AA, 4)
         if random.random() < 0.25:
-            cv2.circle(
-                plating, random.integers(side, size=2).tolist(), int(random.integers(35, 90)), 0, -1, cv2.LINE_AA
-            )
+            hole = random.integers(side, size=2).tolist()
+            cv2.circle(plating, hole, int(random.integers(35, 90)), 0, -1, cv2.LINE_AA)
     return plating / F32(255)
 
 
@@ -110,8 +116,7 @@ def _texture(random: Generator, shape: tuple[int, int]) -> Array:
     if random.random() < 0.5:
         return noise(random, shape, between(random, 1, 8), 2)
     streaks = noise(random, shape, (between(random, 15, 200), between(random, 1, 4)))
-    turn = cv2.getRotationMatrix2D((shape[1] / 2, shape[0] / 2), random.choice((0, 90, random.uniform(0, 180))), 1)
-    return cv2.warpAffine(streaks, turn, shape, borderMode=cv2.BORDER_WRAP)
+    return turned(streaks, random.choice((0, 90, random.uniform(0, 180))))
 
 
 def _grain(random: Generator, shape: tuple[int, int], slope: float) -> Array:
@@ -220,15 +225,13 @@ def _dust(surface: Surface, random: Generator) -> Array:
     side = len(surface.shade)
     layers, largest = np.zeros((2, side, side), np.uint8), between(random, 2, 8)
     for _ in range(random.poisson(between(random, 1, 25) * side / 384 * (random.random() < 0.9))):
-        layer, centre, cover = layers[random.integers(2)], random.uniform(0, side, 2), random.uniform(70, 255)
+        layer, centre, cover = layers[random.integers(2)], side * complex(*random.random(2)), random.uniform(70, 255)
         if random.random() < 0.08:
-            fibre = centre + _curve(random, random.uniform(8, 26), 3)
-            cv2.polylines(layer, [(16 * fibre).astype(np.int32)], False, cover, 1, cv2.LINE_AA, 4)
+            fibre = _curve(random, random.uniform(8, 26), 3) @ (1, 1j)
+            cv2.polylines(layer, sixteenths(centre + fibre), False, cover, 1, cv2.LINE_AA, 4)
         else:
-            turns, ragged = np.linspace(0, 2 * np.pi, 12, endpoint=False), random.choice((0, 0.35))
-            radii = between(random, 0.6, largest) * (1 + random.uniform(-ragged, ragged, 12))
-            speck = centre + (radii * [np.cos(turns), np.sin(turns)]).T
-            cv2.fillPoly(layer, [(16 * speck).astype(np.int32)], cover, cv2.LINE_AA, 4)
+            radii = between(random, 0.6, largest) * (1 + random.choice((0, 0.35)) * random.uniform(-1, 1, 12))
+            cv2.fillPoly(layer, sixteenths(centre + radii * rounded_square(2, 12)), cover, cv2.LINE_AA, 4)
     dark, bright = (cv2.GaussianBlur(layer, (0, 0), random.uniform(0.3, 1.2)) / F32(255) for layer in layers)
     surface.shade *= 1 - 0.9 * dark
     covered: Array = bright
@@ -264,3 +267,9 @@ def _lit(surface: Surface, dust: Array, random: Generator) -> list[Array]:
             scene += glare * F32(between(random, 60, 450)) * (surface.shade if random.random() < 0.5 else 1)
         scenes.append(scene.astype(F32))
     return scenes
+
+
+if __name__ == "__main__":
+    for name, (seed, defects) in SAMPLES.items():
+        for light, pixels in part(np.random.default_rng(seed), defects, 768, blinded="blind" in name).pictures.items():
+            cv2.imwrite(str(Path(sys.argv[1], f"{name}_{light}.jpg")), pixels, [cv2.IMWRITE_JPEG_QUALITY, 85])
