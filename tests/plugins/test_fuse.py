@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from passline import InspectionError, Views, read_frame, testing
+from passline import Views, read_frame, testing
 from passline_plugins.fuse import fuse
 from support import problems, recipe_text
 

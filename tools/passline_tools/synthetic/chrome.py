@@ -23,11 +23,11 @@ CLASSES = ("background", "hump", "pit", "scratch")
 LIGHTS = ("left", "right")
 F32 = np.float32
 SAMPLES = {
-    "1-good": (1, []),
-    "2-good-two-pits": (2, ["pit"] * 2),
-    "3-scratch": (3, ["scratch"]),
-    "4-hump": (4, ["hump"]),
-    "5-three-pits": (5, ["pit"] * 3),
+    "1-good-with-stains": (11, []),
+    "2-good-two-pits": (1, ["pit"] * 2),
+    "3-scratch": (2, ["scratch"]),
+    "4-hump": (15, ["hump"]),
+    "5-three-pits": (10, ["pit"] * 3),
     "6-blinded": (6, []),
 }
 APART = np.ones((25, 25), np.uint8)
@@ -144,7 +144,7 @@ def _place(surface: Surface, random: Generator, drawn: Array, index: int) -> tup
 def _dent(surface: Surface, random: Generator, index: int) -> None:
     """A hump or a pit. Its truth is all that has a tenth of its height or more."""
     pit = CLASSES[index] == "pit"
-    radius = between(random, 5, 24) if pit else between(random, 6, 42)
+    radius = between(random, 4.5, 26) if pit else between(random, 6, 42)
     y, x = np.ogrid[-int(2 * radius) : int(2 * radius) + 1, -int(2 * radius) : int(2 * radius) + 1]
     place = (x + 1j * y + complex(*random.random(2))) * np.exp(1j * random.uniform(0, 7)) / radius
     stretch, (lobes, lumps) = between(random, 1, 1.35), random.uniform(0, 0.1, 2) * (random.random() < 0.5)
@@ -173,7 +173,7 @@ def _curve(random: Generator, length: float, bend: float) -> Array:
 
 
 def _scratch(surface: Surface, random: Generator, index: int) -> None:
-    length, width = between(random, 35, min(500, 0.8 * len(surface.truth))), between(random, 2, 8)
+    length, width = between(random, 35, min(500, 0.8 * len(surface.truth))), between(random, 1.8, 8)
     points = _curve(random, length, random.choice((0, 0.2, 0.6)))
     canvas = np.ones((3 * (points.max(0)[::-1] + 9).astype(int)).tolist(), np.uint8)
     cv2.polylines(canvas, [(3 * points).astype(np.int32)], False, 0)
@@ -224,7 +224,7 @@ def _dust(surface: Surface, random: Generator) -> Array:
     """Darkens the surface under dark specks and fibres, and gives how much of each pixel the bright ones cover."""
     side = len(surface.shade)
     layers, largest = np.zeros((2, side, side), np.uint8), between(random, 2, 8)
-    for _ in range(random.poisson(between(random, 1, 25) * side / 384 * (random.random() < 0.9))):
+    for _ in range(random.poisson(between(random, 2, 30) * side / 384 * (random.random() < 0.9))):
         layer, centre, cover = layers[random.integers(2)], side * complex(*random.random(2)), random.uniform(70, 255)
         if random.random() < 0.08:
             fibre = _curve(random, random.uniform(8, 26), 3) @ (1, 1j)
@@ -245,8 +245,8 @@ def _lit(surface: Surface, dust: Array, random: Generator) -> list[Array]:
     bulge = np.linspace(-1, 1, side, dtype=F32) * F32(side / 1024) ** 0.5
     across += bulge * F32(random.uniform(-0.1, 0.4)) + F32(random.normal(0, 0.05))
     down += bulge[:, None] * F32(random.uniform(-0.1, 0.3))
-    facing = 1 / np.sqrt(1 + across * across + down * down)
-    level, ambient, rake = between(random, 45, 175), random.uniform(0, 0.35), between(random, 0.9, 2.5)
+    facing = (1 + across * across + down * down) ** F32(-random.choice((0.5, 0.5, 1, 2)))
+    level, ambient, rake = between(random, 38, 185), random.uniform(0, 0.35), between(random, 0.9, 2.5)
     gloss, lobe = between(random, 40, 600) * (random.random() < 0.65), between(random, 0.06, 0.25)
     mirror, strip, skew = random.uniform(0.2, 0.55), random.random(), random.normal(0, 0.15)
     sparkle, shadow = random.uniform(1.3 * level, 300), random.random() < 0.2

@@ -39,7 +39,7 @@ class Surface(NamedTuple):
 def surface(random: Generator, side: int, per_mm: float, kind: str | None = None) -> Surface:
     """A square of `side` pixels. Without a `kind`, it may have any colours."""
     shape, (ground, pigment) = (side, side), _colours(random, kind)
-    depth = (_islands if random.random() < 0.6 else _clouds)(random, side, per_mm)
+    depth = (_islands, _islands, _clouds, _clouds, _cells)[random.integers(5)](random, side, per_mm)
     depth += noise(random, shape, per_mm * between(random, 0.3, 1.2), 2) * F32(random.uniform(0, 0.1))
     ditch = _ditches(random, side, per_mm)
     spots = (depth * per_mm + 0.5).clip(0, 1) * (1 - ditch)
@@ -53,8 +53,8 @@ def surface(random: Generator, side: int, per_mm: float, kind: str | None = None
         inked *= 1 - F32(random.uniform(0.2, 0.6)) * (depth / F32(random.uniform(0.4, 0.8)) - 1).clip(0, 1)
     inked += _leftovers(random, side, per_mm) * (1 - inked).clip(0)
     marks = _tool_marks(random, side, per_mm) * (1 - F32(random.uniform(0.3, 1)) * spots)
-    strength = min(1, np.linalg.norm(pigment - ground) / np.linalg.norm(ground) / 0.5)
-    shade = 1 + F32(strength) * (marks + field(between(random, 0.1, 0.4), 0.07) + field(between(random, 2, 9), 0.07, 2))
+    strength = min(1, np.linalg.norm(pigment - ground) / np.linalg.norm(ground) / 0.4)
+    shade = 1 + F32(strength) * (marks + field(between(random, 0.1, 0.4), 0.09) + field(between(random, 2, 9), 0.07, 2))
     colours = ground + inked[..., None] * (pigment - ground)
     if ditch.any():
         oil = (pigment if random.random() < 0.5 else ground * F32(0.45)) * F32(random.uniform(0.45, 1.1))
@@ -118,13 +118,13 @@ def _clouds(random: Generator, side: int, per_mm: float) -> Array:
         noise(random, (side, side), (size * stretch, size / stretch), random.integers(1, 3)), random.uniform(0, 180)
     )
     heights = cv2.GaussianBlur(heights, (0, 0), min(size / 5, 4))
-    return _depth(heights > np.quantile(heights[::4, ::4], 1 - random.uniform(0.08, 0.45)), per_mm)
+    return _depth(heights > np.quantile(heights[::4, ::4], 1 - random.triangular(0.05, 0.4, 0.5)), per_mm)
 
 
 def _islands(random: Generator, side: int, per_mm: float) -> Array:
     """Separate spots, as the scraper's strokes leave them: round, long, square or bent, in rows or anywhere."""
     pitch, lean = per_mm * INCH / np.sqrt(between(random, 7, 60)), random.uniform(0, 7)
-    centres, usual = _rows(random, side, pitch, lean), pitch * np.sqrt(random.uniform(0.1, 0.6) / np.pi)
+    centres, usual = _rows(random, side, pitch, lean), pitch * np.sqrt(random.triangular(0.05, 0.45, 0.65) / np.pi)
     spots = zip(centres, usual * np.exp(random.normal(0, random.uniform(0.03, 0.35), len(centres))), strict=True)
     specks = [(side * complex(*random.random(2)), per_mm * size) for size in random.uniform(0.1, 0.45, 20)]
     longest, lumps, bend = between(random, 1.05, 1.9), random.uniform(0, 0.3), random.choice((0, 0, 0.4))
@@ -140,6 +140,18 @@ def _islands(random: Generator, side: int, per_mm: float) -> Array:
             cv2.polylines(canvas, outline, True, 0, 2 * gap, shift=4)
         cv2.fillPoly(canvas, outline, 1, shift=4)
     return _depth(canvas.view(bool), per_mm)
+
+
+def _cells(random: Generator, side: int, per_mm: float) -> Array:
+    """A finished surface: spots that fill their own room, with a way for the oil between any two."""
+    pitch, seeds = per_mm * INCH / np.sqrt(random.uniform(14, 45)), np.ones((side, side), np.uint8)
+    places = _rows(random, side, pitch, random.uniform(0, 7))
+    seeds[places.imag.astype(int).clip(0, side - 1), places.real.astype(int).clip(0, side - 1)] = 0
+    away, rooms = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
+    walls = cv2.morphologyEx(rooms.astype(F32), cv2.MORPH_GRADIENT, np.ones((2, 2))) > 0
+    clear = cv2.distanceTransform((~walls).view(np.uint8), cv2.DIST_L2, 5) - per_mm * random.uniform(0.35, 0.7)
+    reach = pitch * (random.uniform(0.32, 0.5) + random.uniform(0.02, 0.1) * noise(random, seeds.shape, pitch / 2))
+    return _depth(cv2.blur(np.minimum(clear, reach - away), (int(0.8 * per_mm),) * 2) > 0, per_mm)
 
 
 def _rows(random: Generator, side: int, pitch: float, lean: float) -> Array:
@@ -171,7 +183,7 @@ def _leftovers(random: Generator, side: int, per_mm: float) -> Array:
     shape, size = (side, side), per_mm * between(random, 1.5, 7)
     smears = turned(noise(random, shape, (size * between(random, 1, 4), size), 3), random.uniform(0, 180))
     smears -= F32(random.uniform(0.3, 1.8))
-    smears = (smears * F32(between(random, 0.7, 5))).clip(0, 1) * F32(random.uniform(0, 0.5))
+    smears = (smears * F32(between(random, 0.7, 10))).clip(0, 1) * F32(random.triangular(0, 0.4, 0.55))
     smears *= 1 + noise(random, shape, 0.25 * per_mm) * F32(random.uniform(0, 0.3))
     crumbs = (2 * (noise(random, shape, per_mm * between(random, 0.15, 0.5)) - F32(random.uniform(2, 4)))).clip(0, 0.9)
     return np.maximum(smears, crumbs)
@@ -186,6 +198,9 @@ def _tool_marks(random: Generator, side: int, per_mm: float) -> Array:
         centre, axes = random.uniform(0, side, 2).tolist(), (per_mm * random.uniform((3, 1), (9, 3.5))).tolist()
         heading = lean + 90 * random.integers(2) + random.normal(0, 10)
         cv2.ellipse(facets, (centre, axes, heading), random.uniform(0, 255), -1)
-    lines = np.where(facets % 2, one, other) * F32(random.uniform(0, 0.09))
+    if random.random() < 0.3:  # a scraper that chatters leaves even ripples
+        ripples = np.arange(side, dtype=F32) * F32(2 * np.pi / per_mm / between(random, 0.35, 2))
+        one = 1.4 * turned(np.sin(ripples + noise(random, shape, 3 * per_mm) * F32(random.uniform(0, 3))), lean)
+    lines = np.where(facets % 2, other, one) * F32(random.uniform(0, 0.09))
     marks: Array = lines + (cv2.blur(facets, (3, 3)) / F32(128) - 1) * F32(random.uniform(0, 0.14))
     return marks

@@ -20,7 +20,11 @@ from .scraping import F32, INCH, Surface, lit, surface
 BENCH = (74, 70, 66)
 SIZE = 256
 SAMPLES = {
-    "1-good": (1, "blue on cast iron"),
+    "1-good": (20, "bright spots in blue"),
+    "2-good": (29, "blue on Turcite"),
+    "3-too-little-contact": (9, "red lead on cast iron"),
+    "4-too-few-points": (31, "brown on bronze"),
+    "5-unfinished": (24, "blue on cast iron"),
 }
 
 
