@@ -1,5 +1,6 @@
 """Mean-field inference on the GPU. The kernels are in kernels.cu."""
 
+import atexit
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -100,7 +101,16 @@ class _Workbench:
         self._kernels[kernel].prepared_async_call(blocks, (THREADS, 1, 1), self._stream, *arguments)
 
 
-_workbench = cache(_Workbench)
+@cache
+def _workbench() -> _Workbench:
+    atexit.register(_clear_away)
+    return _Workbench()
+
+
+def _clear_away() -> None:
+    """Left to itself, pycuda would try this in no context, and complain."""
+    with cuda.current():
+        _workbench.cache_clear()
 
 
 class _Lattice:

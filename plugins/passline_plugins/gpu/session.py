@@ -40,7 +40,7 @@ class Session(Accelerated):
 
     def __init__(self, largest: Shape) -> None:
         self.batch, self.side, self._largest = largest[0], max(largest[1:3]), largest
-        self._shape: Shape | None = None
+        self._last: tuple[Shape, int] | None = None
         self._recording: Replayable | None = None
         self._lock = threading.Lock()
 
@@ -106,13 +106,14 @@ class Session(Accelerated):
             raise InspectionError(f"the GPU is set up for pixels of up to shape {self._largest}, and not {shape}")
         with self._lock, self._on_gpu():
             self._upload(tiles, log_odds)
-            if shape == self._shape:
+            # cuDNN sets itself up for each thread, which it cannot do while it is being recorded.
+            if (this := (shape, threading.get_ident())) == self._last:
                 self._recording = self._recording or self._record(shape)
                 self._recording.replay()
             else:
                 self._forget()
                 self._enqueue(shape)
-                self._shape = shape
+                self._last = this
             result, mean = self._download(wanted)
         if not math.isfinite(mean):
             raise InspectionError("the GPU gave no output, or one with NaN or infinite values")
@@ -121,4 +122,4 @@ class Session(Accelerated):
     def _forget(self) -> None:
         if self._recording:
             self._recording.reset()
-        self._shape = self._recording = None
+        self._last = self._recording = None
