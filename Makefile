@@ -29,6 +29,9 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/crf.py
 	$(BIN)/python benchmarks/gears.py
 	$(BIN)/python benchmarks/sparks.py
+	$(BIN)/python benchmarks/gauging.py
+	$(BIN)/pip install --quiet anomalib
+	$(BIN)/python benchmarks/teaching.py
 
 gpu: .venv/dev
 	$(BIN)/pip install --quiet --editable '.[cuda]' pydensecrf2 scikit-image

@@ -81,9 +81,8 @@ def rendered(count=40):
     print(f"{count} rendered plates of 1 MP, with a blur of 0.6 to 2 px and noise of 1 to 5 levels")
     names = "position", "turn", "diameter of 120 px", "diameter of 40 px"
     print(*map(summary, names, np.transpose(found), ("px", "deg", "px", "px")), sep="\n")
-    print(
-        f"  locate takes {1000 * np.median(times['locate']):.1f} ms, and {1000 * np.median(times['locate'], 0).max():.1f} at most"
-    )
+    each = 1000 * np.median(times["locate"], 0)
+    print(f"  locate takes {np.median(each):.1f} ms, and {each.max():.1f} on the slowest picture")
 
 
 def gears(turns=4):

@@ -13,7 +13,9 @@ import time
 from pathlib import Path
 
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
-os.environ["THP_MEM_ALLOC_ENABLE"] = "1"  # without huge pages, the coreset is over twice as slow and can fill the memory
+os.environ["THP_MEM_ALLOC_ENABLE"] = (
+    "1"  # without huge pages, the coreset is over twice as slow and can fill the memory
+)
 
 import cv2
 import numpy as np

@@ -25,14 +25,14 @@ def lay_out(folder, count, seed=0, size=(100, 130), colours=(RED,)):
         write(f"{folder}/masks/{number}.png", truth)
 
 
-def needs_encoder():
+def needs_encoder(name=None):
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import hf_hub_download
 
     from passline_tools.training.networks.default import ENCODER
 
     try:
-        hf_hub_download(f"timm/{ENCODER}", "model.safetensors")
+        hf_hub_download(f"timm/{name or ENCODER}", "model.safetensors")
     except Exception as error:
         needs(False, f"the pretrained encoder cannot be downloaded: {error}")
 

@@ -3,11 +3,11 @@
 import math
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 from typing_extensions import Self
 
 from ._errors import InspectionError
@@ -17,6 +17,7 @@ from ._units import Scale
 from ._yaml import read_yaml
 
 Row: TypeAlias = tuple[float, float, float]
+Side: TypeAlias = Annotated[int, Field(ge=16, le=16_000)]
 LARGEST_GROWTH = 4
 """In pixels, from the frame to the straight-on view. A camera that needs more looks too far from the side."""
 UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
@@ -25,7 +26,7 @@ UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 class Lens(Settings, frozen=True):
     """OpenCV's pinhole model, in pixels."""
 
-    size: tuple[PositiveInt, PositiveInt]
+    size: tuple[Side, Side]
     focal: tuple[PositiveFloat, PositiveFloat]
     centre: tuple[float, float]
     distortion: tuple[float, float, float, float, float] = Field(description="k1, k2, p1, p2 and k3.")

@@ -40,7 +40,8 @@ def measure(steps, pixels, scale=""):
 @pytest.mark.parametrize(("size", "blur"), [(20.3, 0.7), (20.3, 1.5), (61.7, 1), (61.7, 2.5), (200.45, 1.5)])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_diameter_is_true_to_a_twentieth_of_a_pixel_whatever_the_blur(size, blur, sign):
-    steps = f"{{circle: {{centre: [160 px, 120 px], diameter: {size + 2} px}}}}, diameter, {{position: {{of: circle, axis: x}}}}"
+    steps = f"{{circle: {{centre: [160 px, 120 px], diameter: {size + 2} px}}}}, diameter"
+    steps += ", {position: {of: circle, axis: x}}"
     found = measure(steps, rendered(sign * disc(161.3 + 118.6j, size), blur))
     assert found == pytest.approx({"diameter": size, "position": 161.3}, abs=0.05)
 

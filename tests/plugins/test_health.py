@@ -1,5 +1,7 @@
 """Focus, exposure, contrast and glare."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 import pytest
@@ -18,7 +20,7 @@ def seen(pixels, blur, gain=1, noise=0):
 
 def test_focus_falls_with_blur_and_is_not_raised_by_noise_or_moved_by_the_light():
     levels = [focus(seen(SQUARE, blur)).value for blur in (0.1, 1, 2, 4)]
-    assert levels[0] > 90 and all(softer < 0.8 * sharper for sharper, softer in zip(levels, levels[1:], strict=False))
+    assert levels[0] > 90 and all(softer < 0.8 * sharper for sharper, softer in pairwise(levels))
     assert focus(seen(SQUARE, 2, gain=0.4, noise=4)).value == pytest.approx(levels[2], abs=4)
 
 

@@ -101,7 +101,8 @@ def test_a_bar_is_one_part_although_it_matches_itself_when_slid():
 
 def test_a_part_outside_the_region_of_interest_is_not_a_second_one():
     both = np.hstack([plates.plate(360 + 300j, 20), plates.plate(360 + 300j, 95)])
-    left = "capture, {polygon: {points: [[721 px, 0 px], [1440 px, 0 px], [1440 px, 600 px], [700 px, 600 px]], exclude: true}}"
+    right = "[[721 px, 0 px], [1440 px, 0 px], [1440 px, 600 px], [700 px, 600 px]]"
+    left = f"capture, {{polygon: {{points: {right}, exclude: true}}}}"
     assert apart(pose(*judge(plates.reference(), [both], before=left))[1], 20) < 0.1
 
 

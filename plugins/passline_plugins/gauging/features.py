@@ -41,7 +41,7 @@ def edge(
 
 @step
 def caliper(image: Image, *, start: Place, end: Place, width: Size = px(9), min_contrast: Contrast = 20) -> Length:
-    """The distance from the first clear edge to the last, on the way from `start` to `end`. Fewer than two are ERROR."""
+    """The distance from the first clear edge to the last, from `start` to `end`. Fewer than two are ERROR."""
     crossings = _crossings(image, start, end, width, 0, min_contrast)
     if len(crossings) < 2:
         raise InspectionError("there is only one edge under the caliper, and it needs two")

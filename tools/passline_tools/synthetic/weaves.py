@@ -24,7 +24,10 @@ def weave(seed: int, flaw: str = "") -> Array:
     spot = complex(random.uniform(60, 260), random.uniform(60, 180))
     place = (columns + 1j * rows - spot) * np.exp(1j * random.normal(0, 0.02))
     across, down = (np.pi * (each + 0.4 * noise(random, SHAPE, 70)) / PITCH for each in (place.real, place.imag))
-    warp, weft = (np.cos(own) ** 2 * (0.8 + 0.2 * np.cos(own) * np.cos(other) * over) for own, other, over in ((across, down, 1), (down, across, -1)))
+    warp, weft = (
+        np.cos(own) ** 2 * (0.8 + 0.2 * np.cos(own) * np.cos(other) * over)
+        for own, other, over in ((across, down, 1), (down, across, -1))
+    )
     if flaw == "hole":
         weft = weft * ((abs(place.imag) > PITCH / 2) | (abs(place.real) > 1.5 * PITCH))
     scene = 40 + 170 * np.maximum(warp, weft) * random.uniform(0.9, 1.1) * (1 + 0.03 * noise(random, SHAPE, 120))

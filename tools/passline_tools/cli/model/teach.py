@@ -21,7 +21,8 @@ def teach(
         int, typer.Option(min=64, max=1024, help="The model sees as many pixels as a square with this side has.")
     ] = 256,
     recipe_path: Annotated[
-        Path | None, typer.Option("--recipe", help="First take the pictures through this recipe's steps before anomaly.")
+        Path | None,
+        typer.Option("--recipe", help="First take the pictures through this recipe's steps before anomaly."),
     ] = None,
     station_path: Annotated[
         Path | None, typer.Option("--station", help="The recipe's station, if not the one beside it.")

@@ -69,7 +69,10 @@ def read_examples(
 
 def _info(width: float, height: float, side: int) -> ModelInfo:
     longest = side**2 // SHORTEST_SIDE
-    size = [STRIDE * round(min(max(side * share**0.5, SHORTEST_SIDE), longest) / STRIDE) for share in (width / height, height / width)]
+    size = [
+        STRIDE * round(min(max(side * share**0.5, SHORTEST_SIDE), longest) / STRIDE)
+        for share in (width / height, height / width)
+    ]
     return ModelInfo(
         model=1,
         task="segment",

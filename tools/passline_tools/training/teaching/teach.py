@@ -53,8 +53,12 @@ def teach(
     rejected = float(np.mean(scores > threshold))
     for index in np.flatnonzero(scores > fence):
         say(f"{examples[index].name} is left out: it is far unlike the rest. If it is good, add more like it")
-    highest = ", ".join(f"{examples[index].name} ({scores[index] / threshold:.0%})" for index in np.argsort(-scores)[:3])
-    say(f"Held out, the usual part scores {np.median(scores) / threshold:.0%} of the threshold, and {rejected:.1%} top it")
+    highest = ", ".join(
+        f"{examples[index].name} ({scores[index] / threshold:.0%})" for index in np.argsort(-scores)[:3]
+    )
+    say(
+        f"Held out, the usual part scores {np.median(scores) / threshold:.0%} of the threshold, and {rejected:.1%} top it"
+    )
     say(f"See that those with the highest scores are good: {highest}")
 
     features = [each for each, score in zip(features, scores, strict=True) if score <= fence]
