@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import ConfigDict, Field, PositiveFloat, model_validator
 from typing_extensions import Self
 
 from ._errors import InspectionError
@@ -23,8 +23,10 @@ LARGEST_GROWTH = 4
 UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-6)
 
 
-class Lens(Settings, frozen=True):
+class Lens(Settings):
     """OpenCV's pinhole model, in pixels."""
+
+    model_config = ConfigDict(frozen=True)  # so that it can key a cache
 
     size: tuple[Side, Side]
     focal: tuple[PositiveFloat, PositiveFloat]

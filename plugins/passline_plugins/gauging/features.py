@@ -142,7 +142,7 @@ def _pick(profiles: Profiles, polarity: Polarity, min_contrast: int) -> tuple[Ar
     """All the edges have the same polarity, so that the two sides of a thin wall are not mixed."""
     choices = [profiles.edges(sign, min_contrast) for sign in ([SIGNS[polarity]] if SIGNS[polarity] else [1, -1])]
     slopes = max(choices, key=lambda each: float(each.max(1).sum()))
-    found = slopes.any(1)
+    found = slopes.max(1) > 0
     if found.mean() < LEAST_SUPPORT:
         raise InspectionError(
             f"there is no edge of {min_contrast} grey levels under {np.sum(~found)} of the {len(found)} calipers"

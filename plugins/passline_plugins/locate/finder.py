@@ -162,7 +162,7 @@ class Finder:
             cell = max(4, 2 * SIZE_TOLERANCE * self._pattern.radius)
             around = (known[:, None] / cell + np.add.outer([-1, 0, 1], [-1j, 0, 1j]).ravel()).round()
             fresh = fresh[~np.isin((fresh / cell).round(), around)]
-        return len(fresh) > 0.4 * match.found.sum()
+        return len(fresh) > 0.4 * int(match.found.sum())
 
     def _pivot(self) -> complex:
         """The point about which the reference, when turned, is most like itself."""

@@ -121,9 +121,10 @@ def _without_specks(marked: Array) -> Array:
     lengths = np.append(0, stats[1:, cv2.CC_STAT_AREA])
     if not lengths.any():
         return marked
-    large = (lengths >= 0.1 * lengths.max())[owners].view(np.uint8)
+    sizes = lengths[np.asarray(owners, np.int32)]
+    large = (sizes >= 0.1 * lengths.max()).view(np.uint8)
     among = cv2.fillConvexPoly(np.zeros_like(marked), cv2.convexHull(cv2.findNonZero(large)), [1])
-    kept: Array = large | (among & (lengths >= 12)[owners])
+    kept: Array = large | np.logical_and(among, sizes >= 12)
     return kept
 
 

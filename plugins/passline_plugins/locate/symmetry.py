@@ -53,4 +53,4 @@ class Dial:
         turn, centre = np.exp(1j * pose.angle), pose.centre / 2**self.level
         matrix = np.array([(turn.real, -turn.imag, centre.real), (turn.imag, turn.real, centre.imag)])
         places = cv2.transform(self._points, matrix)
-        return cv2.remap(picture, places, None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
+        return cv2.remap(picture, places, None, interpolation, borderMode=cv2.BORDER_REPLICATE)

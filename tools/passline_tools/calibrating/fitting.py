@@ -96,7 +96,7 @@ def _fit(views: Mapping[str, Sighting], size: tuple[int, int], flags: int) -> Le
         raise SetupError(f"the views are too similar to fit a lens. {TILT_IT}") from None
     normals = np.array([cv2.Rodrigues(turn)[0][:, 2] for turn in turns])
     tilt = math.degrees(math.acos(min(1, np.abs(normals @ normals.T).min())))
-    return LensFit(lens, dict(zip(views, misses.ravel().tolist(), strict=True)), doubts.flat[0] / lens.focal[0], tilt)
+    return LensFit(lens, dict(zip(views, misses.ravel().tolist(), strict=True)), doubts.item(0) / lens.focal[0], tilt)
 
 
 def fit_plane(lens: Lens, view: Sighting, square: float) -> tuple[Array, dict[str, Any]]:

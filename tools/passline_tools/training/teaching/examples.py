@@ -51,7 +51,8 @@ def read_examples(
 
     some = (readable(file, lambda _: None) for file in files[:: math.ceil(len(files) / 7)])
     sizes = [(image.grid.width, image.grid.height) for image in some if image] or [(side, side)]
-    info, examples = _info(*np.median(sizes, 0), side), dict[bytes, Example]()
+    width, height = np.median(sizes, 0)
+    info, examples = _info(width, height, side), dict[bytes, Example]()
     for file in files:
         if image := readable(file, say):
             ((_, pixels),) = passes(_Shrinker(info), image.rgb)
@@ -63,7 +64,7 @@ def read_examples(
                 say(f"{file.name} is left out: it is a copy of {first.name}")
     if not examples:
         raise SetupError(f"none of the pictures in {folder} can be used")
-    say("Pictures of about {:.0f} x {:.0f} px are seen as {} x {}".format(*np.median(sizes, 0), *info.size or ()))
+    say("Pictures of about {:.0f} x {:.0f} px are seen as {} x {}".format(width, height, *info.size or ()))
     return list(examples.values()), info
 
 

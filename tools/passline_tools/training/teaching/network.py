@@ -10,11 +10,13 @@ from passline_plugins.anomaly import STEEPNESS
 
 BACKBONE = "resnet18.a1_in1k"
 STRIDE, PATCH = 16, 8
-PROTOTYPES = 1024
-DIMENSIONS = 128
+PROTOTYPES = 1536
+DIMENSIONS = 96
 """Prototypes differ only along this many main axes. Along the others, a patch is compared with the mean."""
-WHITENING = 0.75
-"""At 1, every axis would count alike, and at 0 by its spread. Defects often lie along the quiet ones."""
+WHITENING = 0.2
+"""At 1, every axis would count alike, and at 0 by its spread."""
+LEVELLING = 0.75
+"""At 1, a distance would be counted wholly in its prototype's radii, and at 0 not at all."""
 HARDNESS = 50
 """How abruptly one prototype's radius gives way to the next one's."""
 
@@ -31,10 +33,11 @@ class Backbone(nn.Module):
         self.mean, self.spread = (
             255 * torch.tensor(each)[:, None, None] for each in ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
         )
-        self.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.eval().to(memory_format=torch.channels_last)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        fine, coarse = self.stages((pixels.permute(0, 3, 1, 2).float() - self.mean) / self.spread)
+        stages = self.stages((pixels.permute(0, 3, 1, 2).float() - self.mean) / self.spread)
+        fine, coarse = (functional.avg_pool2d(each, 3, stride=1, padding=1) for each in stages)
         return torch.cat([fine, functional.interpolate(coarse, scale_factor=2.0, mode="bilinear")], 1)
 
 
@@ -55,11 +58,10 @@ class Memory(nn.Module):
 
         # Spread out first, so that what is rare gets prototypes too, and then moved to the middles of their own.
         prototypes = main[_spread_out(main[:, :48].contiguous())]
-        for _ in range(2):
-            nearest = _nearness(main, prototypes).argmax(1)
-            counts = torch.bincount(nearest, minlength=PROTOTYPES)[:, None]
-            sums = torch.zeros_like(prototypes).index_add_(0, nearest, main)
-            prototypes = torch.where(counts > 0, sums / counts.clamp(min=1), prototypes)
+        nearest = _nearness(main, prototypes).argmax(1)
+        counts = torch.bincount(nearest, minlength=PROTOTYPES)[:, None]
+        sums = torch.zeros_like(prototypes).index_add_(0, nearest, main)
+        prototypes = torch.where(counts > 0, sums / counts.clamp(min=1), prototypes)
         nearness, nearest = _nearness(main, prototypes).max(1)
         squares = (lengths - nearness).clamp(min=0)
         unit = squares.mean().clamp(min=1e-6)  # so that all stays near 1, where half precision is safe
@@ -68,7 +70,7 @@ class Memory(nn.Module):
         neighbours = _nearness(prototypes, prototypes).topk(4).indices
         totals, members = (torch.bincount(nearest, each, PROTOTYPES).float() for each in (squares / unit, None))
         totals, members = (each + each[neighbours].sum(1) / 2 + 1 for each in (totals, members))
-        self.radii = (totals / members + 0.02).sqrt()[:, None, None]
+        self.radii = (totals / members + 0.02)[:, None, None] ** (LEVELLING / 2)
         axes, prototypes = axes / unit.sqrt(), prototypes / unit.sqrt()
         self.whiten, self.compare = _linear(axes.T, -mean @ axes), _linear(2 * prototypes, -prototypes.square().sum(1))
 

@@ -56,9 +56,7 @@ def teach(
     highest = ", ".join(
         f"{examples[index].name} ({scores[index] / threshold:.0%})" for index in np.argsort(-scores)[:3]
     )
-    say(
-        f"Held out, the usual part scores {np.median(scores) / threshold:.0%} of the threshold, and {rejected:.1%} top it"
-    )
+    say(f"Held out, the median is {np.median(scores) / threshold:.0%} of the threshold, and {rejected:.1%} top it")
     say(f"See that those with the highest scores are good: {highest}")
 
     features = [each for each, score in zip(features, scores, strict=True) if score <= fence]
