@@ -12,7 +12,8 @@ import torch
 from labelled import lay_out, needs_encoder
 from passline import Model
 from passline_plugins.passes import passes
-from passline_tools.training.crops import Crops
+from passline_tools.training.batches import batches, false_alarms
+from passline_tools.training.crops import Crops, Spot
 from passline_tools.training.dataset import load_dataset
 from passline_tools.training.mosaic import mosaic
 from passline_tools.training.networks import NETWORKS
@@ -68,7 +69,7 @@ def test_it_learns_and_its_export_finds_defects_in_pictures_of_another_size(name
 @pytest.mark.parametrize("name", NETWORKS)
 def test_every_weight_is_trained_and_only_the_heads_depend_on_the_classes(name, crops):
     network, other = NETWORKS[name](2, 8), NETWORKS[name](5, 8).state_dict()
-    network.loss(crops, 0.5).backward()
+    network.loss(next(batches(network, crops, lambda: 0.5, 0)), 0.5).backward()
     assert [key for key, weights in network.named_parameters() if weights.grad is None] == []
     differing = {key for key, weights in network.state_dict().items() if weights.shape != other[key].shape}
     assert differing == {key for key in other if "head" in key}
@@ -101,9 +102,30 @@ def test_cascaded_targets_are_dilated_but_for_the_last_and_the_border_lies_insid
 def test_baru_net_meets_background_blocks_only_in_its_second_stage(crops):
     network = NETWORKS["baru-net"](2, 8)
     first, second = (
-        [block.truth.any() for _ in range(10) for block in network.blocks(crops, done)] for done in (0, 0.9)
+        [truth.any() for _ in range(10) for truth in network.examples(crops, done)["truth"]] for done in (0, 0.9)
     )
     assert (np.mean(first), np.mean(second)) == (1, pytest.approx(0.5, abs=0.05))
+
+
+def test_other_processes_draw_different_batches_and_hear_of_false_alarms(crops):
+    network, good = NETWORKS["default"](2, 8), next(n for n, one in enumerate(crops.samples) if not one.classes)
+    drawn = batches(network, crops, lambda: 0, workers=2)
+    before = [next(drawn) for _ in range(60)]
+    assert len({batch["pixels"].numpy().tobytes() for batch in before}) == 60
+    crops.false_alarms.extend([Spot(good, 9, 9)] * 30)
+    after = [next(drawn) for _ in range(60)]
+    first, second = (sum(int((batch["sample"] == good).sum()) for batch in each) for each in (before, after))
+    assert second > first + 25
+
+
+def test_a_false_alarm_is_traced_to_its_place_in_a_good_picture(crops):
+    batch = next(batches(NETWORKS["unet"](2, 8), crops, lambda: 0, 0))
+    batch["suspicion"] = torch.zeros(8, 32, 32)
+    batch["suspicion"][:, 5, 20] = 0.9
+    good = [n for n, truth in enumerate(batch["truth"]) if not truth.any()]
+    expected = [(batch["sample"][n], *batch["to_sample"][n].numpy() @ (40, 10, 1)) for n in good]
+    assert 0 < len(good) < 8
+    assert np.array(list(false_alarms(batch))) == pytest.approx(np.array(expected))
 
 
 def test_a_pasted_defect_brings_its_label_to_another_picture(crops):
@@ -117,7 +139,7 @@ def test_a_pasted_defect_brings_its_label_to_another_picture(crops):
 def test_the_joint_network_folds_into_single_kernels_that_give_the_same(crops):
     network = NETWORKS["joint"](2, 4)
     for _ in range(5):
-        network.loss(crops, 0)  # which moves the statistics of the batch norms
+        network.loss(next(batches(network, crops, lambda: 0, 0)), 0)  # which moves the statistics of the batch norms
     for norm in (layer for layer in network.modules() if isinstance(layer, torch.nn.BatchNorm2d)):
         norm.weight.data.uniform_(0.5, 2), norm.bias.data.normal_()
     folded, pixels = network.eval().folded(), network.stack([crops.at_defect().pixels])

@@ -1,7 +1,7 @@
 """Random training crops, drawn where there is most to learn."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -28,9 +28,10 @@ class Crop(NamedTuple):
     sample: int
     to_sample: Array
 
-    def spot(self, x: int, y: int) -> Spot:
-        """Where a pixel of this crop came from."""
-        return Spot(self.sample, *(self.to_sample @ (x, y, 1)).tolist())
+
+def stacked(crops: Iterable[Crop]) -> dict[str, Array]:
+    """Each field of the crops as one array."""
+    return dict(zip(Crop._fields, map(np.stack, zip(*crops, strict=True)), strict=True))
 
 
 class Crops:

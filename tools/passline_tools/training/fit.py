@@ -14,9 +14,10 @@ from torch import Tensor
 
 from passline import SetupError
 
+from .batches import batches, false_alarms
 from .choices import EARLIER_EPOCH_COST, merit
 from .crops import Crops, Spot
-from .networks import Network
+from .networks import Batch, Network
 from .plan import Plan, Reporter
 from .processor import Processor
 from .scores import Scores
@@ -58,10 +59,11 @@ class Run:
     ) -> Network:
         """Spend the budget, and give the network as it was when `judge` liked it best."""
         progress, next_save = self.progress, 0.0
+        drawn = batches(self.network, self.crops, lambda: self.done, self.processor.workers)
         while self.done < 1:
-            start = self.plan.clock()
-            self._step()
-            progress.seconds += self.plan.clock() - start
+            start = time.monotonic()
+            self._step(next(drawn))
+            progress.seconds += time.monotonic() - start
             report.step(self.done, progress.loss)
             self._judge_if_due(judge)
             if (start := time.monotonic()) >= next_save or self.done == 1:
@@ -71,16 +73,12 @@ class Run:
         self.average.load_state_dict(progress.best)
         return self.average.cpu()
 
-    def _step(self) -> None:
+    def _step(self, batch: Batch) -> None:
         progress, done = self.progress, self.done
         for group, peak in zip(self.optimiser.param_groups, self._peaks, strict=True):
             group["lr"] = peak * self.network.rate(done)
         with self.processor.autocast():
-            loss = self.network.loss(self.crops, done)
-        if not loss.isfinite():
-            raise SetupError(
-                f"the loss is {loss.item()} at step {progress.steps + 1}. Try --precision f32, or another --seed"
-            )
+            loss = self.network.loss(batch, done)
         self.optimiser.zero_grad()
         self.scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
         self.scaler.unscale_(self.optimiser)
@@ -90,8 +88,14 @@ class Run:
 
         weight = max(1 / LONGEST_AVERAGE, 10 / (progress.steps + 10))
         torch._foreach_lerp_(_numbers(self.average), _numbers(self.network), weight)
-        progress.loss += max(weight, 0.02) * (loss.item() - progress.loss)
+        if not math.isfinite(value := loss.item()):  # only now, since a GPU must be waited for
+            raise SetupError(
+                f"the loss is {value} at step {progress.steps + 1}. Try --precision f32, or another --seed"
+            )
+        progress.loss += max(weight, 0.02) * (value - progress.loss)
         progress.steps += 1
+        if "suspicion" in batch:
+            self.crops.false_alarms.extend(false_alarms(batch))
 
     def _judge_if_due(self, judge: Callable[[Network], Scores | None]) -> None:
         """With nothing to judge by, the latest is the best."""

@@ -19,13 +19,14 @@ def relit(pixels: Array, random: Generator) -> Array:
 
 def with_highlights_and_shadows(pixels: Array, random: Generator) -> Array:
     """Under an uneven lamp, with up to two cast shadows and three highlights. `pixels` are then its reflectance."""
-    shading = _lamp(pixels, random)
+    shading = _lamp(pixels[::2, ::2], random)  # light is smooth, so half the resolution does
     glare = np.zeros_like(shading)
     for _ in range(random.integers(3)):
         shading = shading * (1 - random.uniform(0.2, 0.7) * _patch(shading, random, extent=0.7, softness=0.04))
     for _ in range(random.integers(4)):
         glare = glare + random.uniform(60, 255) * _patch(shading, random, extent=0.2, softness=0.08)
-    return _photographed(pixels, shading, glare, random)
+    size = pixels.shape[1::-1]
+    return _photographed(pixels, cv2.resize(shading, size), cv2.resize(glare, size), random)
 
 
 def _lamp(pixels: Array, random: Generator) -> Array:
@@ -34,7 +35,7 @@ def _lamp(pixels: Array, random: Generator) -> Array:
 
 
 def _photographed(pixels: Array, shading: Array, glare: Array | float, random: Generator) -> Array:
-    added = glare + random.standard_normal(shading.shape, np.float32) * random.uniform(0, 4)
+    added = glare + (random.random(shading.shape, np.float32) - 0.5) * random.uniform(0, 14)
     return cv2.merge([cv2.add(channel * shading, added, dtype=cv2.CV_8U) for channel in cv2.split(pixels)])
 
 

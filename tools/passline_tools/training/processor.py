@@ -1,6 +1,7 @@
 """What a network is trained on, and in which arithmetic."""
 
 import ctypes
+import os
 import platform
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from .networks import Network
 from .plan import Arithmetic, DeviceName
 
 TYPES = {"bf16": torch.bfloat16, "f16": torch.float16, "f32": torch.float32}
+MOST_WORKERS = 6
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
@@ -24,6 +26,8 @@ class Processor:
             raise SetupError("PyTorch finds no CUDA device. Check the driver, or use --device cpu")
         self.device = "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
         self.precision = self._fastest() if precision == "auto" else precision
+        self.workers = min(len(os.sched_getaffinity(0)) - 1, MOST_WORKERS) if self.device == "cuda" else 0
+        """How many processes draw the batches."""
         if platform.libc_ver()[0] == "glibc":
             # It would hand each large tensor back to the system, and fault it in again page by page in the next step.
             ctypes.CDLL(None).mallopt(M_MMAP_MAX, 0)

@@ -1,7 +1,7 @@
 """The networks that can be trained: a module for each paper, the plain U-Net, and the default."""
 
 from .baru import BaruNet
-from .base import Network
+from .base import Batch, Network
 from .cascaded import CascadedUNet
 from .default import DefaultNetwork
 from .joint import JointNetwork, LoneNetwork
@@ -21,4 +21,4 @@ NETWORKS: dict[str, type[Network]] = {
     "yolo": Yolo,
 }
 
-__all__ = ["NETWORKS", "Network"]
+__all__ = ["NETWORKS", "Batch", "Network"]

@@ -6,8 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..crops import Crop, Crops
-from .base import Network, conv_unit, cross_entropy, double_conv, doubled, planes
+from passline import Array
+
+from ..crops import Crops, stacked
+from .base import Batch, Network, conv_unit, cross_entropy, double_conv, doubled, planes
 
 FIRST_STAGE = 0.4
 PASTED_SHARE = 0.75  # the paper has three artificial pictures to each real one
@@ -76,15 +78,14 @@ class BaruNet(Network):
         logits: Tensor = self.head(features)
         return logits
 
-    def blocks(self, crops: Crops, done: float) -> list[Crop]:
+    def examples(self, crops: Crops, done: float) -> dict[str, Array]:
         """Defective blocks stay in the second stage: on background alone, the network would forget them."""
         defective = self.batch if done < FIRST_STAGE else self.batch // 2
         blocks = [crops.pasted() if crops.chance(PASTED_SHARE) else crops.at_defect() for _ in range(defective)]
-        return [crops.relit(block) for block in blocks + [crops.background() for _ in range(self.batch - defective)]]
+        return stacked(map(crops.relit, blocks + [crops.background() for _ in range(self.batch - defective)]))
 
-    def loss(self, crops: Crops, done: float) -> Tensor:
-        batch = self.blocks(crops, done)
-        return cross_entropy(self(self.stack(one.pixels for one in batch)), self.stack(one.truth for one in batch))
+    def loss(self, batch: Batch, done: float) -> Tensor:
+        return cross_entropy(self(batch["pixels"]), batch["truth"])
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), 5e-4, fused=True)

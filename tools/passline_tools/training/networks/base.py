@@ -12,10 +12,11 @@ from torch.nn import functional
 
 from passline import Array
 
-from ..crops import Crops
+from ..crops import Crops, stacked
 from ..labels.canvas import IGNORE
 
 WARM_UP = 0.05
+Batch = dict[str, Tensor]
 
 
 class Network(nn.Module, ABC):
@@ -46,9 +47,13 @@ class Network(nn.Module, ABC):
     def forward(self, pixels: Tensor) -> Tensor:
         """The output of the model's graph."""
 
+    def examples(self, crops: Crops, done: float) -> dict[str, Array]:
+        """Draw a batch, perhaps in another process. `done` is the share of the training that is over."""
+        return stacked(crops.mixed() for _ in range(self.batch))
+
     @abstractmethod
-    def loss(self, crops: Crops, done: float) -> Tensor:
-        """Draw a batch and judge the network on it. `done` is the share of the training that is over."""
+    def loss(self, batch: Batch, done: float) -> Tensor:
+        """Judge the network on its `examples`. It may add `suspicion` to them, to be shown its false alarms again."""
 
     @abstractmethod
     def optimiser(self) -> torch.optim.Optimizer:

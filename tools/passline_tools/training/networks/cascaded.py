@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..crops import Crops
-from .base import Network, dice_loss, doubled, planes
+from .base import Batch, Network, dice_loss, doubled, planes
 
 STAGE_WEIGHTS = (1.4, 1.2, 1.0, 0.8)
 BORDER_WEIGHT = 2.2
@@ -113,10 +112,8 @@ class CascadedUNet(Network):
         logits = self.stages(pixels)[0][-1]
         return torch.cat([0 * logits[:, :1], logits], 1)  # a sigmoid is a softmax against a background of zero
 
-    def loss(self, crops: Crops, done: float) -> Tensor:
-        batch = [crops.mixed() for _ in range(self.batch)]
-        stages, border = self.stages(self.stack(crop.pixels for crop in batch))
-        return self.judged(stages, border, self.stack(crop.truth for crop in batch))
+    def loss(self, batch: Batch, done: float) -> Tensor:
+        return self.judged(*self.stages(batch["pixels"]), batch["truth"])
 
     def judged(self, stages: list[Tensor], border: Tensor, truth: Tensor) -> Tensor:
         wanted = self.one_hot(truth)

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from passline import SetupError
+from passline import Array, SetupError
 
-from ..crops import Crop, Crops
-from .base import Network, conv_unit, doubled, one_cycle
+from ..crops import Crops, stacked
+from .base import Batch, Network, conv_unit, doubled, one_cycle
 
 ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
 ENCODER_WIDTHS = (32, 64, 96, 128)
@@ -43,7 +43,7 @@ def evened(pixels: Tensor) -> Tensor:
 class DefaultNetwork(Network):
     """Gives logits at half the picture's resolution. No layer pools over the picture, so it can be tiled."""
 
-    stride, context, tile, crop = 32, 192, 1536, 192
+    stride, context, tile, crop = 32, 192, 1536, 320
     full_width = usual_width = 24
 
     def __init__(self, classes: int, width: int) -> None:
@@ -76,11 +76,12 @@ class DefaultNetwork(Network):
             decoded.append(stage(skips.pop() + doubled(decoded[-1]) if decoded else skips.pop()))
         return functional.pixel_shuffle(self.head(decoded[-1]), 2), decoded[1]
 
-    def loss(self, crops: Crops, done: float) -> Tensor:
-        batch = [crops.mixed(PASTED_SHARE) for _ in range(self.batch)]
-        logits, coarse = self.logits(evened(self.stack(crop.pixels for crop in batch)))
-        wanted = functional.avg_pool2d(self.one_hot(self.stack(crop.truth for crop in batch)), 2)
-        note_false_alarms(crops, batch, logits.detach())
+    def examples(self, crops: Crops, done: float) -> dict[str, Array]:
+        return stacked(crops.mixed(PASTED_SHARE) for _ in range(self.batch))
+
+    def loss(self, batch: Batch, done: float) -> Tensor:
+        logits, coarse = self.logits(evened(batch["pixels"]))
+        wanted, batch["suspicion"] = functional.avg_pool2d(self.one_hot(batch["truth"]), 2), suspicion(logits)
         outputs = (1, logits, wanted), (0.4, self.coarse_head(coarse), functional.avg_pool2d(wanted, 8))
         return torch.stack([weight * defect_loss(found, truth, done) for weight, found, truth in outputs]).sum()
 
@@ -117,9 +118,5 @@ def _mean_where(losses: Tensor, area: Tensor) -> Tensor:
     return (losses * (area > 0)).sum() / (area > 0).sum().clamp(min=1)
 
 
-def note_false_alarms(crops: Crops, batch: list[Crop], logits: Tensor) -> None:
-    suspicion = (1 - logits.float().contiguous().softmax(1)[:, 0]).cpu().numpy()
-    for crop, chances in zip(batch, suspicion, strict=True):
-        if chances.max() > 0.3 and not crop.truth.any():
-            y, x = divmod(int(chances.argmax()), chances.shape[1])
-            crops.false_alarms.append(crop.spot(2 * x, 2 * y))
+def suspicion(logits: Tensor) -> Tensor:
+    return 1 - logits.detach().float().contiguous().softmax(1)[:, 0]

@@ -3,13 +3,16 @@
 import copy
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..crops import Crops
+from passline import Array
+
+from ..crops import Crops, stacked
 from ..lighting import with_highlights_and_shadows
-from .base import Network, cross_entropy, doubled, one_cycle, planes
+from .base import Batch, Network, cross_entropy, doubled, one_cycle, planes
 
 REFLECTANCE_WEIGHT, SEGMENTATION_WEIGHT = 0.3, 0.7
 
@@ -101,18 +104,20 @@ class JointNetwork(Network):
         logits: Tensor = self.head(features[0])
         return torch.cat([logits, self.colours(features[1]).sigmoid()], 1) if self.reflectance else logits
 
-    def loss(self, crops: Crops, done: float) -> Tensor:
-        batch = [crops.at_defect() if crops.chance(0.6) else crops.anywhere() for _ in range(self.batch)]
-        lit = self.stack(with_highlights_and_shadows(crop.pixels, crops.random) for crop in batch)
-        logits, reflectance = self(lit).float().contiguous().tensor_split([self.classes], 1)
+    def examples(self, crops: Crops, done: float) -> dict[str, Array]:
+        drawn = stacked(crops.at_defect() if crops.chance(0.6) else crops.anywhere() for _ in range(self.batch))
+        return drawn | {"lit": np.stack([with_highlights_and_shadows(each, crops.random) for each in drawn["pixels"]])}
+
+    def loss(self, batch: Batch, done: float) -> Tensor:
+        logits, reflectance = self(batch["lit"]).float().contiguous().tensor_split([self.classes], 1)
         # For two classes, this is the paper's absolute difference between the prediction and the truth.
-        truth = self.stack(crop.truth for crop in batch)
+        truth = batch["truth"]
         difference = (self.one_hot(truth) * (1 - logits.softmax(1))).sum(1).mean()
         # That has no gradient where the network is sure and wrong, so cross-entropy helps it until the end is near.
         segmentation: Tensor = difference + (1 - done) * cross_entropy(logits, truth)
         if not self.reflectance:
             return segmentation
-        residual = (planes(self.stack(crop.pixels for crop in batch), 0, 255) - reflectance).flatten(1)
+        residual = (planes(batch["pixels"], 0, 255) - reflectance).flatten(1)
         # The paper's second term squares twice. This is the scale-invariant loss that it cites.
         decomposition = (residual.square().mean(1) - residual.mean(1).square() / 2).mean()
         return REFLECTANCE_WEIGHT * decomposition + SEGMENTATION_WEIGHT * segmentation

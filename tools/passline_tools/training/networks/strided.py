@@ -4,11 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from passline import Array
+
 from ..crops import Crops
 from .baru import Attention, BaruNet, Pyramid
-from .base import cross_entropy, doubled, one_cycle
+from .base import Batch, Network, cross_entropy, doubled, one_cycle
 from .cascaded import CascadedUNet
-from .default import defect_loss, note_false_alarms
+from .default import defect_loss, suspicion
 
 
 class FastCascadedUNet(CascadedUNet):
@@ -71,12 +73,13 @@ class FastBaruNet(BaruNet):
     def forward(self, pixels: Tensor) -> Tensor:
         return functional.pixel_shuffle(super().forward(pixels), 2)
 
-    def loss(self, crops: Crops, done: float) -> Tensor:
-        batch = [crops.mixed() for _ in range(self.batch)]
-        logits = self(self.stack(crop.pixels for crop in batch))
-        note_false_alarms(crops, batch, logits.detach())
-        wanted = self.one_hot(self.stack(crop.truth for crop in batch))
-        return defect_loss(logits, functional.avg_pool2d(wanted, 2), done)
+    def examples(self, crops: Crops, done: float) -> dict[str, Array]:
+        return Network.examples(self, crops, done)
+
+    def loss(self, batch: Batch, done: float) -> Tensor:
+        logits = self(batch["pixels"])
+        batch["suspicion"] = suspicion(logits)
+        return defect_loss(logits, functional.avg_pool2d(self.one_hot(batch["truth"]), 2), done)
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.AdamW(self.parameters(), 4e-3, weight_decay=0.02, fused=True)

@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..crops import Crops
-from .base import Network, cross_entropy, dice_loss, double_conv, one_cycle, planes
+from .base import Batch, Network, cross_entropy, dice_loss, double_conv, one_cycle, planes
 
 
 class UNet(Network):
@@ -33,9 +32,8 @@ class UNet(Network):
         logits: Tensor = self.head(features)
         return logits
 
-    def loss(self, crops: Crops, done: float) -> Tensor:
-        batch = [crops.mixed() for _ in range(self.batch)]
-        logits, truth = self(self.stack(crop.pixels for crop in batch)), self.stack(crop.truth for crop in batch)
+    def loss(self, batch: Batch, done: float) -> Tensor:
+        logits, truth = self(batch["pixels"]), batch["truth"]
         wanted = self.one_hot(truth)
         found = logits.float().contiguous().softmax(1) * wanted.sum(1, keepdim=True)
         return cross_entropy(logits, truth) + dice_loss(found[:, 1:], wanted[:, 1:])

@@ -13,7 +13,7 @@ from passline import Array
 
 from ..crops import Crops
 from ..mosaic import mosaic
-from .base import Network, doubled, one_cycle, planes
+from .base import Batch, Network, doubled, one_cycle, planes
 
 STRIDES = (8, 16, 32)
 # A square, a wide and a tall box on each level. Each takes boxes of a quarter to four times its size.
@@ -104,13 +104,16 @@ class Yolo(Network):
         logs = -functional.softplus(-boxes[:, 4:])
         return torch.cat([boxes[:, :4], logs[:, :1] + logs[:, 1:]], 1)
 
-    def loss(self, crops: Crops, done: float) -> Tensor:
+    def examples(self, crops: Crops, done: float) -> dict[str, Array]:
         pictures, boxes = zip(*(mosaic(crops) for _ in range(self.batch)), strict=True)
+        matches = (_matches(boxes, level, crops.side // stride) for level, stride in enumerate(STRIDES))
+        return {"pixels": np.stack(pictures)} | {f"level {level}": np.array(rows) for level, rows in enumerate(matches)}
+
+    def loss(self, batch: Batch, done: float) -> Tensor:
         losses = []
-        for level, output in enumerate(self.levels(self.stack(pictures))):
+        for level, output in enumerate(self.levels(batch["pixels"])):
             presence = torch.zeros_like(output[:, :, 4])
-            if matches := _matches(boxes, level, output.shape[-1]):
-                rows = self.stack(matches).float()
+            if len(rows := batch[f"level {level}"]):
                 picture, anchor, y, x, classes = rows[:, :5].long().T
                 chosen = output[picture, anchor, :, y, x]
                 corners = box_convert(chosen[:, :4], "cxcywh", "xyxy")
