@@ -48,6 +48,7 @@ class Run:
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.optimiser, self.scaler, self.progress = network.optimiser(), processor.scaler(), Progress()
         self._parts: list[Any] = [self.network, self.average, self.optimiser, self.scaler]
+        self._weights, self._averaged = [*self.network.parameters()], (_numbers(self.average), _numbers(self.network))
         self._peaks = [group["lr"] * (FINE_TUNING_RATE if plan.start else 1) for group in self.optimiser.param_groups]
 
     @property
@@ -61,9 +62,9 @@ class Run:
         progress, next_save = self.progress, 0.0
         drawn = batches(self.network, self.crops, lambda: self.done, self.processor.workers)
         while self.done < 1:
-            start = time.monotonic()
+            start = self.plan.clock()
             self._step(next(drawn))
-            progress.seconds += time.monotonic() - start
+            progress.seconds += self.plan.clock() - start
             report.step(self.done, progress.loss)
             self._judge_if_due(judge)
             if (start := time.monotonic()) >= next_save or self.done == 1:
@@ -82,12 +83,12 @@ class Run:
         self.optimiser.zero_grad()
         self.scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
         self.scaler.unscale_(self.optimiser)
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 2.0, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self._weights, 2.0, foreach=True)
         self.scaler.step(self.optimiser)
         self.scaler.update()
 
         weight = max(1 / LONGEST_AVERAGE, 10 / (progress.steps + 10))
-        torch._foreach_lerp_(_numbers(self.average), _numbers(self.network), weight)
+        torch._foreach_lerp_(*self._averaged, weight)
         if not math.isfinite(value := loss.item()):  # only now, since a GPU must be waited for
             raise SetupError(
                 f"the loss is {value} at step {progress.steps + 1}. Try --precision f32, or another --seed"

@@ -1,5 +1,6 @@
 """What a training run is asked to do, and how it tells of its progress."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,8 @@ class Plan:
     precision: Arithmetic = "auto"
     unlabelled: Unlabelled | None = None
     batch: int | None = None
+    clock: Callable[[], float] = time.monotonic
+    """What `minutes` are measured on."""
 
     def done(self, steps: int, seconds: float) -> float:
         """The share of the budget that is spent. Of two limits, the nearer counts."""
