@@ -25,7 +25,7 @@ from shipped import Eager, fresh, overlaps, print_speeds
 from timing import ROOT, data_set, race
 
 EXAMPLE = ROOT / "recipes/sparks"
-PICTURES, TURNS = 400, 1500
+PICTURES, TURNS = 300, 1500
 
 
 def both(pixels):
@@ -36,8 +36,8 @@ def mistakes(seen, plumes):
     return f"{sum(plumes & ~seen)} missed, {sum(seen & ~plumes)} false"
 
 
-def accuracy(engine, rivals):
-    pictures, truths, _ = zip(*(example(fresh(number)) for number in range(PICTURES)), strict=True)
+def accuracy(engine, rivals, booth):
+    pictures, truths, _ = zip(*(example(fresh(number), booth=booth) for number in range(PICTURES)), strict=True)
     results = [engine.inspect(both(pixels)).results for pixels in pictures]
     found = {
         "the recipe": [result["side.crf"].pixels for result in results],
@@ -50,7 +50,7 @@ def accuracy(engine, rivals):
             masks = [predict(model, pixels).classes for pixels in pictures]
             found[f"{model.info.network}, {1000 * (time.perf_counter() - start) / PICTURES:.0f} ms a frame"] = masks
     plumes = np.array([truth.any() for truth in truths])
-    print(f"{PICTURES} generated pictures, {plumes.sum()} with a plume")
+    print(f"{PICTURES} generated {'booths' if booth else 'workshops'}, {plumes.sum()} with a plume")
     for name, masks in found.items():
         seen = np.array([mask.any() for mask in masks])
         print(f"{name:22} {overlaps(masks, truths)}; {mistakes(seen, plumes)}")
@@ -106,7 +106,8 @@ async def with_controller(folder):
 def main():
     with Engine(load_recipe(EXAMPLE / "recipe.yaml")) as engine:
         if sys.argv[1:] != ["speed"]:
-            accuracy(engine, map(Path, sys.argv[1:]))
+            for booth in True, False:
+                accuracy(engine, map(Path, sys.argv[1:]), booth)
             real_frames(engine)
         speed(engine)
     with tempfile.TemporaryDirectory() as folder:

@@ -43,7 +43,9 @@ class Gear(NamedTuple):
 
 def example(random: Generator) -> tuple[Array, Array]:
     """Mostly one gear. Some have neighbours, and some have slid nearly out of view."""
-    gears = [any_gear(random, SIDE, SIDE, between(random, 50, 310) if random.random() < 0.5 else None)]
+    gears = [
+        any_gear(random, SIDE, SIDE, between(random, 60, 310) if random.random() < 0.5 else random.uniform(220, 300))
+    ]
     if random.random() < 0.12:
         edge = random.choice((-1, 1)) * (SIDE / 2 + gears[0].tip * random.uniform(-0.3, 0.4))
         place = complex(edge, random.uniform(-0.4, 0.4) * SIDE) * 1j ** int(random.integers(2))
@@ -53,6 +55,8 @@ def example(random: Generator) -> tuple[Array, Array]:
         other = other._replace(centre=complex(*random.uniform(-20, SIDE + 20, 2)))
         if len(gears) < 4 and all(abs(other.centre - gear.centre) > (other.tip + gear.tip) / 2 for gear in gears):
             gears.append(other)
+    if random.random() < 0.2:  # or the network would draw a bore from habit where none was drilled
+        gears[0] = gears[0]._replace(bore=0)
     if random.random() < 0.25:
         gears[0] = gears[0]._replace(missing=int(random.integers(1, 3)), stump=max(random.uniform(-0.5, 0.7), 0))
     return picture(random, gears, SIDE, SIDE, harsh=random.random() < 0.4)
@@ -61,7 +65,8 @@ def example(random: Generator) -> tuple[Array, Array]:
 def any_gear(random: Generator, width: int, height: int, tip: float | None = None, least_pitch: float = 4) -> Gear:
     """One that lies wholly in a picture of this size."""
     tip = tip or random.uniform(0.4, 0.92) * min(width, height)
-    teeth = round(between(random, 8, min(140, np.pi * tip / least_pitch)))
+    most = min(140, np.pi * tip / least_pitch)
+    teeth = round(between(random, 8, most) if random.random() < 0.65 else random.uniform(8, most))
     root = tip * max(1 - random.uniform(3.2, 5.2) / (teeth + 2), 0.6)
     bore = root * (between(random, 0.07, 0.45) if random.random() < 0.9 else random.uniform(0.45, 0.75))
     centre = complex(*random.uniform(tip / 2 + 4, np.subtract((width, height), tip / 2 + 4)))
@@ -85,8 +90,8 @@ def picture(random: Generator, gears: list[Gear], width: int, height: int, *, ha
     for gear in gears:
         cover, paint = _drawn(random, gear, shape, _material(random, ground, grey), lamp)
         for _ in range(random.integers(3) + harsh):
-            shadow = _moved(cover, -lamp * np.exp(1j * random.normal()) * gear.tip * random.uniform(0, 0.1))
-            window = (1 + int(gear.tip * between(random, 0.005, 0.12)),) * 2
+            shadow = _moved(cover, -lamp * np.exp(1j * random.normal()) * gear.tip * 0.1 * random.random() ** 1.5)
+            window = (1 + int(gear.tip * between(random, 0.005, 0.2)),) * 2
             darkness = random.uniform(0.1, 0.7 if harsh else 0.4) * cv2.blur(cv2.blur(shadow, window), window)
             scene *= cv2.merge([1 - darkness * (1 - truth)] * 3)
         if gear.wall:
@@ -120,11 +125,14 @@ def _drawn(random: Generator, gear: Gear, shape: tuple[int, int], rgb: Array, la
     place = (place.real + place.imag * (1j / float(np.cos(gear.tilt)))) * complex(np.exp(7j * random.random()))
     radius, angle = np.abs(place), np.arctan2(place.imag, place.real)
     # Each shape is a distance from its edge, positive inside, which gives the edge pixels their true share.
-    depth = np.minimum(_toothed(random, gear, radius, angle), radius - gear.bore / 2)
-    if random.random() < 0.35 and gear.bore < 0.5 * gear.root:
+    depth = np.minimum(_toothed(random, gear, radius, angle), radius - gear.bore / 2 if gear.bore else np.inf)
+    if random.random() < 0.35 and 0 < gear.bore < 0.5 * gear.root:
         half, reach = gear.bore * random.uniform(0.1, 0.18), gear.bore * random.uniform(0.58, 0.72)
         depth = np.minimum(depth, np.maximum(np.abs(place.imag) - half, np.abs(place.real - reach / 2) - reach / 2))
-    hub, rim = 0.72 * gear.bore + gear.root * random.uniform(0.04, 0.1), gear.root * random.uniform(0.38, 0.46)
+    hub, rim = (
+        0.72 * (gear.bore or gear.root * random.uniform(0, 0.25)) + gear.root * random.uniform(0.04, 0.1),
+        gear.root * random.uniform(0.38, 0.46),
+    )
     sector = 2 * np.pi / int(random.integers(3, 9))
     folded = (np.mod(angle, sector) - sector / 2) * radius
     web = np.minimum(radius - hub, rim - radius)
@@ -134,6 +142,8 @@ def _drawn(random: Generator, gear: Gear, shape: tuple[int, int], rgb: Array, la
     elif kind < 0.4 and rim > hub:
         size = min(rim - hub, (rim + hub) * sector / 2.5) * random.uniform(0.15, 0.48)
         depth = np.minimum(depth, np.hypot(radius - (rim + hub) / 2, folded) - size)
+    elif kind < 0.5:
+        depth = np.minimum(depth, -np.minimum(web, 3 * (noise(random, shape, gear.root / 6) - 1) * gear.root / 50))
 
     relief, tone = depth.clip(0, between(random, 0.7, 4)) * random.random(), np.zeros(shape, np.float32)
     pinion = Gear(0, int(random.integers(9, 30)), 0, 0, 0)._replace(tip=(tip := gear.root * random.uniform(0.3, 0.7)))

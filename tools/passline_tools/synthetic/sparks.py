@@ -22,23 +22,33 @@ WIDTH, HEIGHT = 640, 360
 COVERED = 0.4
 """A pixel belongs to the plume when it lies in the plume's box, and sparks hide this much of what is behind."""
 LEAST_PLUME = 120  # pixels
+RUST = np.array((160, 110, 85))
 
 
-def example(random: Generator) -> tuple[Array, Array, Array]:
-    """Pixels, the plume's mask, and its box. One picture in five has no plume."""
+def example(random: Generator, *, booth: bool = False) -> tuple[Array, Array, Array]:
+    """Pixels, the plume's mask, and its box. One picture in four has no plume.
+
+    A `booth` is dim, and has no lamps or orange stock in view, as one that was built for the cameras would be.
+    """
     source = complex(random.uniform(0.08, 0.92) * WIDTH, random.uniform(0.08, 0.92) * HEIGHT)
     inwards = np.angle(complex(WIDTH, HEIGHT) / 2 - source) + random.normal(0, 1)
     length = between(random, 70, 700) if random.random() < 0.3 else random.uniform(150, 600)
-    pixels, truth = picture(random, source, inwards, length if random.random() < 0.8 else 0)
+    pixels, truth = picture(random, source, inwards, length if random.random() < 0.75 else 0, booth=booth)
     x, y, width, height = cv2.boundingRect(truth)
     return pixels, truth, np.array([(1, x, y, x + width, y + height)] * bool(width))
 
 
 def picture(
-    random: Generator, source: complex, heading: float, length: float, spread: float | None = None
+    random: Generator,
+    source: complex,
+    heading: float,
+    length: float,
+    spread: float | None = None,
+    *,
+    booth: bool = False,
 ) -> tuple[Array, Array]:
     """RGB pixels and the mask of a plume that leaves `source`. Angles are in radians, and clockwise from the right."""
-    scene = _workshop(random)
+    scene = _workshop(random, booth)
     _grinder(random, scene, source, heading)
     spread = spread or (between(random, 0.04, 0.35) if random.random() < 0.8 else between(random, 0.35, 2))
     length = length / max(1, 1.5 * spread)  # seen from the front, it is wide and short
@@ -62,7 +72,7 @@ def picture(
     scene += tinted(cv2.resize(halo, (WIDTH, HEIGHT)), hot * random.uniform(0, 0.45))
     # Sparks add to the light behind them, and a camera's tone curve makes them seem to hide it.
     scene = lay(scene, cv2.max(fire, scene) if random.random() < 0.3 else fire + scene * random.uniform(0, 0.5), cover)
-    pixels = photographed(scene, random, quality=35)
+    pixels = photographed(scene * (between(random, 0.75, 1.5) if random.random() < 0.3 else 1), random, quality=35)
     if random.random() < 0.04:
         pixels = cv2.cvtColor(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     return pixels, truth
@@ -104,9 +114,9 @@ def _streaks(
     return density
 
 
-def _workshop(random: Generator) -> Array:
+def _workshop(random: Generator, booth: bool) -> Array:
     """Drawn at half the size for speed, and then given a fine grain."""
-    brightest = random.choice((35, 60, 90, 130, 190))
+    brightest = random.choice((35, 60, 100) if booth else (35, 60, 100, 150, 200))
 
     def any_colour() -> Array:
         warm = np.array((1, random.uniform(0.3, 0.85), random.uniform(0, 0.4))) * random.uniform(0.4, 1) * brightest
@@ -115,14 +125,31 @@ def _workshop(random: Generator) -> Array:
     scene = surface(random, (HEIGHT // 2, WIDTH // 2), any_colour(), 0.4)
     for size in np.sort([between(random, 4, 170) for _ in range(int(between(random, 2, 45)))])[::-1]:
         set_down(scene, random, size, any_colour())
-    for _ in range(random.integers(4) * (random.random() < 0.5)):  # lamps, windows, glints and warning signs
+    for _ in range(random.integers(4) * (random.random() < 0.5 and not booth)):  # lamps, windows, glints and signs
         bright = random.choice([(255, 255, 255), (225, 240, 255), (255, 235, 190), (245, 130, 30), (245, 205, 50)])
         lamp = np.zeros_like(scene)
         set_down(lamp, random, between(random, 3, 70), bright * random.uniform(0.8, 1.2))
         scene = cv2.max(scene, lamp) + cv2.blur(lamp, (15, 15)) * (0.5 * random.random() ** 2)
+    for _ in range(random.integers(1, 4) * (random.random() < 0.55 and not booth)):
+        scene = _stock(random, scene)
     scratch(scene, random, int(between(random, 1, 60)) - 1)
     scene = cv2.resize(cv2.GaussianBlur(scene, (0, 0), between(random, 0.2, 2)), (WIDTH, HEIGHT))
     return scene * cv2.merge([1 + noise(random, scene.shape, between(random, 1, 4)) * 0.15 * random.random() ** 3] * 3)
+
+
+def _stock(random: Generator, scene: Array) -> Array:
+    """A rusty pipe, a plank, an arm or an apron: long, warm and shaded like a plume, but with edges of its own."""
+    (height, width), half = scene.shape[:2], between(random, 4, 55)
+    y, x = (np.arange(side, dtype=np.float32) - random.uniform(0, side) for side in (height, width))
+    place = (x + 1j * y[:, None]) * complex(np.exp(2j * np.pi * random.random()))
+    across = place.imag / (half * (1 + place.real * random.normal(0, 0.002)).clip(0.2, 3))
+    depth = np.minimum((1 - np.abs(across)) * half, between(random, 40, 300) - np.abs(place.real))
+    green = random.uniform(0.4, 0.9)
+    rgb = np.array((1, green, green * random.random())) * random.uniform(110, 235)
+    shading = np.exp(-((across - random.uniform(-0.8, 0.8)) ** 2).clip(0, 4) * random.uniform(0, 0.6))
+    shading += (noise(random, scene.shape, between(random, 1, 6)) - 1).clip(0, 0.5) * random.random() ** 2
+    paint = surface(random, scene.shape, rgb, 0.25) * cv2.merge([shading] * 3)
+    return lay(scene, paint, (depth / between(random, 1, 5)).clip(0, 1))
 
 
 def _grinder(random: Generator, scene: Array, source: complex, heading: float) -> None:
@@ -137,7 +164,11 @@ def _grinder(random: Generator, scene: Array, source: complex, heading: float) -
     if random.random() < 0.7:
         corners = source - along * between(random, 60, 400) * np.array((0, 1, 1, 0))
         corners -= up * between(random, 15, 80) * np.array((0, 0, 1, 1))
-        cv2.fillPoly(scene, [corners.view(float).reshape(-1, 2).astype(np.int32)], colour(random, 30, 190).tolist())
+        cv2.fillPoly(
+            scene,
+            [corners.view(float).reshape(-1, 2).astype(np.int32)],
+            (colour(random, 30, 190) if random.random() < 0.7 else RUST * random.uniform(0.5, 1.3)).tolist(),
+        )
 
 
 def samples() -> Iterator[tuple[str, Array]]:
