@@ -1,0 +1,80 @@
+"""Gauging a gear by its silhouette."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from passline import Array, Image, InspectionError, Length, Mask, step
+
+from ..zoom import only_part
+from .counting import Teeth, find_teeth, like_neighbours
+from .rim import Rim
+
+
+@dataclass(frozen=True)
+class Gear:
+    """What `gear` has measured."""
+
+    teeth: int
+    tip: Length
+    root: Length
+    bore: Length
+
+
+@step
+def gear(mask: Mask, image: Image | None = None) -> Gear:
+    """Gauge the one gear in a mask, for `teeth`, `tip_diameter`, `root_diameter` and `bore_diameter`.
+
+    It is ERROR if there is no gear, more than one, only one that is cut off, or a part with no regular teeth.
+    """
+    region = only_part(mask)
+    body, grid = np.zeros(mask.pixels.shape, np.uint8), mask.grid
+    body[region.box.slices] = region.pixels
+    solid = cv2.fillPoly(np.zeros_like(body), cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], 1)
+    pixels = image and (image.pixels if image.grid is grid else image.grid.project(image.pixels, grid, smooth=True))
+
+    def look(rim: Rim) -> Teeth:
+        found = find_teeth(rim, solid)
+        sound = found.sound if pixels is None else found.sound | like_neighbours(rim, found, pixels)
+        if sound.sum() < max(len(sound) / 2, 5):
+            raise InspectionError("the part shows no regular teeth. If it is a gear, move closer or light it better")
+        return Teeth(*(column[sound] for column in found))
+
+    # A broken tooth pulls the first guess aside, so the second goes by the sound tips alone.
+    teeth = look(guess := Rim.like(solid))
+    teeth = look(rim := Rim.through(guess.points(teeth.angles, teeth.tips)))
+    tip, root = np.median(teeth.tips), np.median(teeth.roots)
+    bore = np.median(rim.profile(_hole_at(rim.centre, solid - body)))
+    return Gear(len(teeth.tips), *(rim.diameter(float(radius), grid) for radius in (tip, root, bore)))
+
+
+@step
+def teeth(gear: Gear) -> int:
+    """How many sound teeth a gear has. One that has lost 30 % of its height does not count, nor two that are joined."""
+    return gear.teeth
+
+
+@step
+def tip_diameter(gear: Gear) -> Length:
+    """The diameter of the circle through the tips of a gear's teeth."""
+    return gear.tip
+
+
+@step
+def root_diameter(gear: Gear) -> Length:
+    """The diameter of the circle through the bottoms of the gaps between a gear's teeth."""
+    return gear.root
+
+
+@step
+def bore_diameter(gear: Gear) -> Length:
+    """The diameter of the hole at a gear's centre, without its keyway. With no hole, it is zero."""
+    return gear.bore
+
+
+def _hole_at(centre: Array, holes: Array) -> Array:
+    numbers = cv2.connectedComponents(holes, connectivity=4)[1]
+    x, y = centre.round().clip(0, np.subtract(holes.shape[::-1], 1)).astype(int)
+    hole: Array = holes * (numbers == numbers[y, x])
+    return hole
