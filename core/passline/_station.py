@@ -47,6 +47,7 @@ class Station:
     plugins: Sequence[str] = ()
     recipes: Mapping[int, Recipe] = field(default_factory=dict)
     workers: int = field(default_factory=default_workers)
+    threads: int | None = field(default=None, kw_only=True)
     records: RecordSettings | None = None
 
     def all_of(self, kind: type) -> dict[str, Any]:

@@ -34,6 +34,7 @@ class StationFile(Settings):
     recipes: dict[Annotated[int, Field(ge=1, le=MAX_ID)], Path] = Field(
         default={}, description="The recipes that a tracking PLC can pick by number. 0 is the command line's."
     )
+    threads: int | None = Field(default=None, ge=1, le=256, description="The most threads for each of the `workers`.")
     workers: int | None = Field(
         default=None,
         ge=1,
@@ -66,7 +67,17 @@ def load_station(path: Path | str) -> Station:
     assert file
     plugins = [name.partition(".")[0] for name in plugins]
     workers = file.workers or default_workers(on_gpu=bool(file.link) and runs_on_gpu(file.runtime))
-    return Station(devices, file.runtime, file.precision, file.link, plugins, recipes, workers, records=file.records)
+    return Station(
+        devices,
+        file.runtime,
+        file.precision,
+        file.link,
+        plugins,
+        recipes,
+        workers,
+        records=file.records,
+        threads=file.threads,
+    )
 
 
 def _read_device(node: Node, problems: Problems) -> Device | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pickle import PicklingError
 
+import cv2
 import numpy as np
 
 from ._acquisition import Acquisition, Source
@@ -47,8 +48,11 @@ def photograph(link: Channel, sources: Mapping[int, Sequence[Source]], taken: Ma
         raise SetupError(acquisition.broken)  # a driver that has lost its camera is safest in a new process
 
 
-def analyse(link: Channel, engine: Engine, pictures: bool) -> None:
+def analyse(link: Channel, engine: Engine, pictures: bool, threads: int | None) -> None:
     os.nice(NICENESS)
+    if threads:
+        cv2.setNumThreads(threads)
+        os.environ["PASSLINE_THREADS"] = str(threads)  # for the model runtimes
     with engine:
         engine.inspect(dict.fromkeys(engine.recipe.views, _trial_picture()))
         gc.freeze()
