@@ -25,8 +25,12 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/link.py
 	$(BIN)/python benchmarks/networks.py
+	$(BIN)/python benchmarks/scraping.py
+	$(BIN)/python benchmarks/chrome.py
 	$(BIN)/pip install --quiet pydensecrf2 scikit-image
 	$(BIN)/python benchmarks/crf.py
+	$(BIN)/python benchmarks/gears.py
+	$(BIN)/python benchmarks/sparks.py
 
 gpu: .venv/dev
 	$(BIN)/pip install --quiet --editable '.[cuda]' pydensecrf2 scikit-image
