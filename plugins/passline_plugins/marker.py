@@ -26,7 +26,8 @@ def find_marker(rgb: Array, low_hue: float, high_hue: float) -> Array:
     complaint = "there is no marker in the picture. Put it on the surface, wholly in view and free of glare"
     for spare, least in TRIALS:
         wanted = (2 * np.arange(256) - low_hue + spare) % 360 <= (high_hue - low_hue) % 360 + 2 * spare
-        windows, cut_off = _windows(cv2.LUT(hues, wanted.view(np.uint8)) & (values > 50) & (saturations >= least))
+        coloured = cv2.LUT(hues, wanted.view(np.uint8)).view(bool) & (values > 50) & (saturations >= least)
+        windows, cut_off = _windows(coloured.view(np.uint8))
         refined = (_refined(rgb, (window + 0.5) * factor - 0.5, 2.5 * factor + 3) for window in windows)
         if len(markers := [corners for corners in refined if corners is not None]) > 1:
             raise InspectionError(f"there are {len(markers)} markers in the picture. Leave only one")

@@ -54,7 +54,7 @@ def _matches(one: Array, other: Array, reach: int) -> Array:
     below, beside = (cv2.getOptimalDFTSize(side) - side for side in one.shape)
     before, after = (cv2.dft(cv2.copyMakeBorder(each, 0, below, 0, beside, 0)) for each in (one, other))
     moves = np.arange(-reach, reach + 1)
-    spectrum = cv2.mulSpectrums(after, before, 0, conjB=True)
+    spectrum: Array = cv2.mulSpectrums(after, before, 0, conjB=True)
     spectrum /= cv2.blur(np.abs(spectrum), (5, 5)) + np.float32(1e-3)  # or polishing lines would match all along
     matches: Array = cv2.idft(spectrum, flags=cv2.DFT_REAL_OUTPUT)[moves][:, moves]
     return matches / np.float32(matches.std() + 1e-12)
@@ -70,7 +70,7 @@ def _centre(*peaks: Array) -> Array:
     """About which point the peaks are symmetrical. Marks and slopes can cancel there, so it may not be the top."""
     overlaps = np.sum([cv2.filter2D(np.pad(peak, PEAK), -1, cv2.flip(peak, -1), borderType=0) for peak in peaks], 0)
     x, y = np.add(cv2.minMaxLoc(overlaps[1:-1, 1:-1])[3], 1)
-    twice = np.array([x + _summit(*overlaps[y, x - 1 : x + 2]), y + _summit(*overlaps[y - 1 : y + 2, x])])
+    twice: Array = np.array([x + _summit(*overlaps[y, x - 1 : x + 2]), y + _summit(*overlaps[y - 1 : y + 2, x])])
     return twice / 2 - PEAK
 
 

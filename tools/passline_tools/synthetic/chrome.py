@@ -3,6 +3,7 @@
 Sizes are in pixels of 0.02 mm. `python -m passline_tools.synthetic.chrome FOLDER` writes the example's samples.
 """
 
+import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,8 +79,8 @@ def part(random: Generator, defects: Sequence[str], side: int = 1024, *, blinded
         scene = belt + plating * (scene - belt)
         scene = cv2.warpAffine(scene, np.column_stack([np.eye(2), shift]), shape, borderMode=cv2.BORDER_REFLECT)
         if blinded:
-            scene += 500 * _spot(shape, np.full(2, side / 2), np.array([0.15, 0.1]) * side, 0.5)
-        scene += random.standard_normal(shape, F32) * F32(min(1 + 70 * grain, 3))
+            scene = scene + 500 * _spot(shape, np.full(2, side / 2), np.array([0.15, 0.1]) * side, 0.5)
+        scene = scene + random.standard_normal(shape, F32) * F32(min(1 + 70 * grain, 3))
         settings = np.random.default_rng(camera)  # one blur and one JPEG quality, but not one noise
         pictures[light] = photographed(scene[:: 1 if light == "left" else -1], settings, blur=1.3, grain=4, quality=65)
     return Part({"left": pictures["left"], "right": pictures["right"][::-1].copy()}, surface.truth, move)
@@ -192,7 +193,7 @@ def _scratch(surface: Surface, random: Generator, index: int) -> None:
 def _spot(shape: tuple[int, ...], centre: Array, radii: Array, turn: float, edge: float = 1) -> Array:
     """A soft ellipse that is 1 in the middle. A greater `edge` makes it harder."""
     y, x = np.ogrid[: shape[0], : shape[1]]
-    x, y, (cos, sin) = (x - centre[0]).astype(F32), (y - centre[1]).astype(F32), F32([np.cos(turn), np.sin(turn)])
+    x, y, (cos, sin) = (x - centre[0]).astype(F32), (y - centre[1]).astype(F32), (math.cos(turn), math.sin(turn))
     out = ((x * cos + y * sin) / F32(radii[0])) ** 2 + ((y * cos - x * sin) / F32(radii[1])) ** 2
     spot: Array = np.exp(-(np.minimum(out, 30) ** F32(edge)))
     return spot
@@ -243,8 +244,8 @@ def _lit(surface: Surface, dust: Array, random: Generator) -> list[Array]:
     side, shape = len(dust), dust.shape
     across, down = (cv2.Sobel(surface.height, -1, *axis, ksize=1, scale=-0.5) for axis in ((1, 0), (0, 1)))
     bulge = np.linspace(-1, 1, side, dtype=F32) * F32(side / 1024) ** 0.5
-    across += bulge * F32(random.uniform(-0.1, 0.4)) + F32(random.normal(0, 0.05))
-    down += bulge[:, None] * F32(random.uniform(-0.1, 0.3))
+    across = across + bulge * F32(random.uniform(-0.1, 0.4)) + F32(random.normal(0, 0.05))
+    down = down + bulge[:, None] * F32(random.uniform(-0.1, 0.3))
     facing = (1 + across * across + down * down) ** F32(-random.choice((0.5, 0.5, 1, 2)))
     level, ambient, rake = between(random, 38, 185), random.uniform(0, 0.35), between(random, 0.9, 2.5)
     gloss, lobe = between(random, 40, 600) * (random.random() < 0.65), between(random, 0.06, 0.25)

@@ -109,15 +109,14 @@ def _depth(spots: Array, per_mm: float) -> Array:
     """How far each pixel lies within a spot. It is negative outside."""
     inner, outer = (cv2.distanceTransform(each.view(np.uint8), cv2.DIST_L2, 5) for each in (spots, ~spots))
     signed = np.where(spots, inner - 0.5, 0.5 - outer).clip(-5 * per_mm, 5 * per_mm)
-    return cv2.GaussianBlur(signed / F32(per_mm), (0, 0), 0.1 * per_mm)
+    depth: Array = cv2.GaussianBlur(signed / F32(per_mm), (0, 0), 0.1 * per_mm)
+    return depth
 
 
 def _clouds(random: Generator, side: int, per_mm: float) -> Array:
     """What a flat plate touches of a rolling surface."""
-    size, stretch = per_mm * between(random, 1.3, 5), between(random, 1, 1.5)
-    heights = turned(
-        noise(random, (side, side), (size * stretch, size / stretch), random.integers(1, 3)), random.uniform(0, 180)
-    )
+    size, stretch, octaves = per_mm * between(random, 1.3, 5), between(random, 1, 1.5), int(random.integers(1, 3))
+    heights = turned(noise(random, (side, side), (size * stretch, size / stretch), octaves), random.uniform(0, 180))
     heights = cv2.GaussianBlur(heights, (0, 0), min(size / 5, 4))
     return _depth(heights > np.quantile(heights[::4, ::4], 1 - random.triangular(0.05, 0.4, 0.5)), per_mm)
 
@@ -187,7 +186,8 @@ def _leftovers(random: Generator, side: int, per_mm: float) -> Array:
     smears = (smears * F32(between(random, 0.7, 10))).clip(0, 1) * F32(random.triangular(0, 0.4, 0.55))
     smears *= 1 + noise(random, shape, 0.25 * per_mm) * F32(random.uniform(0, 0.3))
     crumbs = (2 * (noise(random, shape, per_mm * between(random, 0.15, 0.5)) - F32(random.uniform(2, 4)))).clip(0, 0.9)
-    return np.maximum(smears, crumbs)
+    left: Array = np.maximum(smears, crumbs)
+    return left
 
 
 def _tool_marks(random: Generator, side: int, per_mm: float) -> Array:
