@@ -52,7 +52,7 @@ def surface(random: Generator, side: int, per_mm: float, kind: str | None = None
     if random.random() < 0.2:  # the highest places rub bare again
         inked *= 1 - F32(random.uniform(0.2, 0.6)) * (depth / F32(random.uniform(0.4, 0.8)) - 1).clip(0, 1)
     inked += _leftovers(random, side, per_mm) * (1 - inked).clip(0)
-    marks = _tool_marks(random, side, per_mm) * (1 - F32(random.uniform(0.3, 1)) * spots)
+    marks = _tool_marks(random, side, per_mm) * (1 - F32(random.uniform(-0.3, 1.1)).clip(0, 1) * spots)
     strength = min(1, np.linalg.norm(pigment - ground) / np.linalg.norm(ground) / 0.4)
     shade = 1 + F32(strength) * (marks + field(between(random, 0.1, 0.4), 0.09) + field(between(random, 2, 9), 0.07, 2))
     colours = ground + inked[..., None] * (pigment - ground) * printed
@@ -117,8 +117,8 @@ def _clouds(random: Generator, side: int, per_mm: float) -> Array:
     """What a flat plate touches of a rolling surface."""
     size, stretch, octaves = per_mm * between(random, 1.3, 5), between(random, 1, 1.5), int(random.integers(1, 3))
     heights = turned(noise(random, (side, side), (size * stretch, size / stretch), octaves), random.uniform(0, 180))
-    heights = cv2.GaussianBlur(heights, (0, 0), min(size / 5, 4))
-    return _depth(heights > np.quantile(heights[::4, ::4], 1 - random.triangular(0.05, 0.4, 0.5)), per_mm)
+    heights = cv2.GaussianBlur(heights, (0, 0), min(size / 5, 0.4 * per_mm))
+    return _depth(heights > np.quantile(heights[::4, ::4], 1 - random.triangular(0.05, 0.37, 0.49)), per_mm)
 
 
 def _islands(random: Generator, side: int, per_mm: float) -> Array:
