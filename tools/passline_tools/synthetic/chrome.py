@@ -87,9 +87,9 @@ def part(random: Generator, defects: Sequence[str], side: int = 1024, *, blinded
 
 
 def example(random: Generator) -> tuple[Array, Array]:
-    """A small part, fused. A third have no defect."""
+    """A small part, fused. A quarter have no defect."""
     while True:
-        defects = random.choice(CLASSES[1:], random.integers(1, 7) * (random.random() > 0.33))
+        defects = random.choice(CLASSES[1:], random.integers(2, 11) * (random.random() > 0.25))
         pictures, truth, _ = part(random, defects.tolist(), 384)
         try:
             fused = fuse(Views({light: testing.image(pictures[light]) for light in LIGHTS}), max_blinded=percent(30))
