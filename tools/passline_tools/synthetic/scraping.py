@@ -36,13 +36,13 @@ class Surface(NamedTuple):
     per_mm: float
 
 
-def surface(random: Generator, side: int, per_mm: float, kind: str | None = None) -> Surface:
-    """A square of `side` pixels. Without a `kind`, it may have any colours."""
+def surface(random: Generator, side: int, per_mm: float, kind: str | None = None, *, printed: bool = True) -> Surface:
+    """A square of `side` pixels. Without a `kind`, it may have any colours. Only a `printed` one has spots."""
     shape, (ground, pigment) = (side, side), _colours(random, kind)
     depth = (_islands, _islands, _clouds, _clouds, _cells)[random.integers(5)](random, side, per_mm)
     depth += noise(random, shape, per_mm * between(random, 0.3, 1.2), 2) * F32(random.uniform(0, 0.1))
     ditch = _ditches(random, side, per_mm)
-    spots = (depth * per_mm + 0.5).clip(0, 1) * (1 - ditch)
+    spots = (depth * per_mm + 0.5).clip(0, 1) * (1 - ditch) * printed
 
     def field(size: float, strength: float, octaves: int = 1) -> Array:
         return noise(random, shape, size * per_mm, octaves) * F32(random.uniform(0, strength))
@@ -52,10 +52,10 @@ def surface(random: Generator, side: int, per_mm: float, kind: str | None = None
     if random.random() < 0.2:  # the highest places rub bare again
         inked *= 1 - F32(random.uniform(0.2, 0.6)) * (depth / F32(random.uniform(0.4, 0.8)) - 1).clip(0, 1)
     inked += _leftovers(random, side, per_mm) * (1 - inked).clip(0)
-    marks = _tool_marks(random, side, per_mm) * (1 - F32(random.uniform(0.3, 1)) * spots)
+    marks = _tool_marks(random, side, per_mm) * (1 - F32(random.uniform(-0.3, 1.1)).clip(0, 1) * spots)
     strength = min(1, np.linalg.norm(pigment - ground) / np.linalg.norm(ground) / 0.4)
     shade = 1 + F32(strength) * (marks + field(between(random, 0.1, 0.4), 0.09) + field(between(random, 2, 9), 0.07, 2))
-    colours = ground + inked[..., None] * (pigment - ground)
+    colours = ground + inked[..., None] * (pigment - ground) * printed
     if ditch.any():
         oil = (pigment if random.random() < 0.5 else ground * F32(0.45)) * F32(random.uniform(0.45, 1.1))
         floor = 1 + F32(random.uniform(-0.5, 0.6)) * cv2.blur(ditch, (int(1.5 * per_mm),) * 2) ** 3
@@ -83,7 +83,8 @@ def lit(colours: Array, per_mm: float, random: Generator) -> Array:
 def example(random: Generator) -> tuple[Array, Array]:
     """A little more than `rectify` gives, at about its scale."""
     kind = random.choice(list(KINDS)) if random.random() < 0.6 else None
-    colours, spots, per_mm = surface(random, 320, 256 / INCH * between(random, 0.9, 1.1), kind)
+    scale, printed = 256 / INCH * between(random, 0.9, 1.1), random.random() > 0.03
+    colours, spots, per_mm = surface(random, 320, scale, kind, printed=printed)
     scene = lit(colours, per_mm, random)
     grey, truth = cv2.cvtColor(scene, cv2.COLOR_RGB2GRAY), (spots > 0.5).view(np.uint8)
     if random.random() < 0.1 and abs(cv2.mean(grey, truth)[0] - cv2.mean(grey, 1 - truth)[0]) > 30:
@@ -108,17 +109,16 @@ def _depth(spots: Array, per_mm: float) -> Array:
     """How far each pixel lies within a spot. It is negative outside."""
     inner, outer = (cv2.distanceTransform(each.view(np.uint8), cv2.DIST_L2, 5) for each in (spots, ~spots))
     signed = np.where(spots, inner - 0.5, 0.5 - outer).clip(-5 * per_mm, 5 * per_mm)
-    return cv2.GaussianBlur(signed / F32(per_mm), (0, 0), 0.1 * per_mm)
+    depth: Array = cv2.GaussianBlur(signed / F32(per_mm), (0, 0), 0.1 * per_mm)
+    return depth
 
 
 def _clouds(random: Generator, side: int, per_mm: float) -> Array:
     """What a flat plate touches of a rolling surface."""
-    size, stretch = per_mm * between(random, 1.3, 5), between(random, 1, 1.5)
-    heights = turned(
-        noise(random, (side, side), (size * stretch, size / stretch), random.integers(1, 3)), random.uniform(0, 180)
-    )
-    heights = cv2.GaussianBlur(heights, (0, 0), min(size / 5, 4))
-    return _depth(heights > np.quantile(heights[::4, ::4], 1 - random.triangular(0.05, 0.4, 0.5)), per_mm)
+    size, stretch, octaves = per_mm * between(random, 1.3, 5), between(random, 1, 1.5), int(random.integers(1, 3))
+    heights = turned(noise(random, (side, side), (size * stretch, size / stretch), octaves), random.uniform(0, 180))
+    heights = cv2.GaussianBlur(heights, (0, 0), min(size / 5, 0.4 * per_mm))
+    return _depth(heights > np.quantile(heights[::4, ::4], 1 - random.triangular(0.05, 0.37, 0.49)), per_mm)
 
 
 def _islands(random: Generator, side: int, per_mm: float) -> Array:
@@ -128,7 +128,7 @@ def _islands(random: Generator, side: int, per_mm: float) -> Array:
     spots = zip(centres, usual * np.exp(random.normal(0, random.uniform(0.03, 0.35), len(centres))), strict=True)
     specks = [(side * complex(*random.random(2)), per_mm * size) for size in random.uniform(0.1, 0.45, 20)]
     longest, lumps, bend = between(random, 1.05, 1.9), random.uniform(0, 0.3), random.choice((0, 0, 0.4))
-    scatter, gap = random.choice((0.15, 0.4, 3)), int(per_mm * random.choice((0, 0.5, 0.9, 1.2)))
+    scatter, gap = random.choice((0.15, 0.4, 3)), int(per_mm * max(0, random.uniform(-0.5, 1.5)))
     canvas, rays = np.zeros((side, side), np.uint8), rounded_square(random.choice((2, 2, 2, 4)), 40)
     for centre, radius in (*specks[: random.integers(20)], *spots):
         waves = [random.normal(0, lumps / n) * np.cos(n * np.angle(rays) + random.uniform(0, 7)) for n in range(2, 6)]
@@ -186,7 +186,8 @@ def _leftovers(random: Generator, side: int, per_mm: float) -> Array:
     smears = (smears * F32(between(random, 0.7, 10))).clip(0, 1) * F32(random.triangular(0, 0.4, 0.55))
     smears *= 1 + noise(random, shape, 0.25 * per_mm) * F32(random.uniform(0, 0.3))
     crumbs = (2 * (noise(random, shape, per_mm * between(random, 0.15, 0.5)) - F32(random.uniform(2, 4)))).clip(0, 0.9)
-    return np.maximum(smears, crumbs)
+    left: Array = np.maximum(smears, crumbs)
+    return left
 
 
 def _tool_marks(random: Generator, side: int, per_mm: float) -> Array:
