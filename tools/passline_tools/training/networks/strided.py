@@ -13,14 +13,44 @@ from .cascaded import CascadedUNet
 from .default import defect_loss, suspicion
 
 
-class FastCascadedUNet(CascadedUNet):
-    """Works at half the picture's resolution, and enlarges each stage's logits."""
+class WithDeviations(nn.Module):
+    """Adds how each pixel differs from the block's mean colour, in the block's own contrast."""
 
-    stride, context, tile, batch = 16, 352, 1536, 16
+    def forward(self, colours: Tensor) -> Tensor:
+        deviations = colours - colours.mean((2, 3), keepdim=True)
+        return torch.cat([colours, deviations / (2 * deviations.abs().mean((1, 2, 3), keepdim=True) + 0.05)], 1)
+
+
+class Consensus(nn.Module):
+    """Weighs and shifts the channels by their means over the block. It starts as the identity.
+
+    Whether the spots are the darker or the lighter colour holds for a whole surface, but shows only here and there.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.summary = nn.Sequential(nn.Conv2d(width, 64, 1), nn.ELU())
+        self.gain, self.shift = nn.Conv2d(64, width, 1), nn.Conv2d(64, width, 1)
+        for weights in (*self.gain.parameters(), *self.shift.parameters()):
+            nn.init.zeros_(weights)
+
+    def forward(self, features: Tensor) -> Tensor:
+        summary = self.summary(features.mean((2, 3), keepdim=True))
+        return torch.add(features * (2 * torch.sigmoid(self.gain(summary))), self.shift(summary))
+
+
+class FastCascadedUNet(CascadedUNet):
+    """Works at half the picture's resolution, enlarges each stage's logits, and judges each block as a whole."""
+
+    stride, context, batch, blockwise = 16, 16, 16, True
 
     def __init__(self, classes: int, width: int) -> None:
         super().__init__(classes, width)
-        self.set_submodule("encoder.0.0", nn.Conv2d(3, width, 6, stride=2, padding=2))
+        self.set_submodule("encoder.0.0", nn.Sequential(WithDeviations(), nn.Conv2d(6, width, 6, stride=2, padding=2)))
+        for level in range(1, 4):
+            encoder, decoder = f"encoder.{level}.1", f"decoder.{level - 1}.unit"
+            self.set_submodule(encoder, nn.Sequential(self.get_submodule(encoder), Consensus(width * 2**level)))
+            self.set_submodule(decoder, nn.Sequential(Consensus(8 * width // 2**level), self.get_submodule(decoder)))
 
     def stages(self, pixels: Tensor) -> tuple[list[Tensor], Tensor]:
         logits, border = super().stages(pixels)
