@@ -8,10 +8,10 @@ import numpy as np
 
 from passline import Angle, Array, Box, Image, Length, Mask, Ratio, deg, percent, step
 
-WHITE_HOT = 240
+WHITE_HOT, LEAST_CONTRAST = 240, 20  # levels of red
 LEAST_WARMTH = 0.1
 """By how much of its red a glowing pixel's blue falls short."""
-ENOUGH_PIXELS, ENOUGH_EDGES = 10_000, 600
+ENOUGH_PIXELS, ENOUGH_EDGES = 6000, 300
 SLENDER = 0.85
 """From 0 for a round plume to 1 for a line. This is one that is 3.5 times as long as wide."""
 STRAYS = 0.002
@@ -20,12 +20,17 @@ STRAYS = 0.002
 
 @step(labels=["glow"])
 def glow(image: Image) -> Mask:
-    """Find what glows in a picture that is known to show some: bright in red, by Otsu's level, and warm or white-hot.
+    """Find what glows: it is warm or white-hot, and its red is over halfway from the ground's to the brightest.
 
     Use it inside a detector's boxes. In a grey picture, brightness alone decides.
     """
     red, green, blue = cv2.split(image.rgb)
-    found = cv2.threshold(red, 0, 1, cv2.THRESH_OTSU)[1].view(bool)
+    inspected = red if image.grid.inside is None else red[image.grid.inside]
+    below = cv2.calcHist([inspected], [0], None, [256], [0, 256]).ravel().cumsum(dtype=float)
+    dark = below[int(cv2.threshold(inspected, 0, 1, cv2.THRESH_OTSU)[0])]
+    # Otsu's level itself would move with how much of the picture the plume fills.
+    ground, peak = np.searchsorted(below, (max(0.25 * dark, 1), dark + 0.95 * (below[-1] - dark))).tolist()
+    found = red > max((ground + peak) // 2, ground + LEAST_CONTRAST)
     if cv2.norm(red, blue, cv2.NORM_INF):
         found &= (red >= WHITE_HOT) | ((red >= green) & (blue < cv2.convertScaleAbs(red, alpha=1 - LEAST_WARMTH)))
     return Mask(found, image.grid, ["glow"])
@@ -82,10 +87,11 @@ def _close(image: Image, mask: Mask) -> tuple[Array, Array]:
 
 def _source(grey: Array, under: Array, middle: Array) -> complex:
     """The point that the sharpest edges in the plume run towards, from its middle."""
-    across, down = (cv2.Scharr(grey, cv2.CV_32F, *order).ravel() for order in ((1, 0), (0, 1)))
-    strengths = (across * across + down * down) * (under.ravel() != 0)
-    sharpest = np.argpartition(strengths, -min(ENOUGH_EDGES, grey.size))[-ENOUGH_EDGES:]
-    places = np.column_stack(np.divmod(sharpest, grey.shape[1])[::-1]) - middle
+    inside = np.flatnonzero(under != 0)
+    across, down = (cv2.Scharr(grey, cv2.CV_32F, *order).take(inside) for order in ((1, 0), (0, 1)))
+    strengths = across * across + down * down
+    sharpest = np.argpartition(strengths, -min(ENOUGH_EDGES, len(inside)))[-ENOUGH_EDGES:]
+    places = np.column_stack(np.divmod(inside[sharpest], grey.shape[1])[::-1]) - middle
     normals = np.column_stack([across[sharpest], down[sharpest]]) / np.sqrt(strengths[sharpest, None] + 1.0)
     offsets = (normals * places).sum(1)
 

@@ -6,10 +6,17 @@ steps:
       - detect: {model: model}
       - each: detect
         do:
-          - crop
+          - crop: {margin: 10 px}
           - shrink: {to: 20000 px2}
           - glow
-          - crf: {mode: fast, iterations: 2, spatial_weight: 1, bilateral_weight: 3, spare: 0}
+          - crf:
+              mode: fast
+              iterations: 2
+              spatial_weight: 1
+              bilateral_sigma: 60 px
+              colour_sigma: 30
+              bilateral_weight: 3
+              spare: 0
       - area: {found: crf}
       - direction
       - reach: {as: length}
