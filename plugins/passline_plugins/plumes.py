@@ -11,7 +11,7 @@ from passline import Angle, Array, Box, Image, Length, Mask, Ratio, deg, percent
 WHITE_HOT, LEAST_CONTRAST = 240, 20  # levels of red
 LEAST_WARMTH = 0.1
 """By how much of its red a glowing pixel's blue falls short."""
-ENOUGH_PIXELS, ENOUGH_EDGES = 6000, 300
+ENOUGH_PIXELS, ENOUGH_EDGES = 10_000, 600
 SLENDER = 0.85
 """From 0 for a round plume to 1 for a line. This is one that is 3.5 times as long as wide."""
 STRAYS = 0.002
