@@ -32,8 +32,8 @@ def relief(greys: Sequence[Array], bearings: Array) -> Array:
     trust = ((245 - around) / 60).clip(0, 1)
     weights = (trust + 0.01) / (1 + ((around - usual) / 50) ** 2) ** 2
     weights /= weights.sum(0)
-    fields = [64 + (weights * around).sum(0) / 2, *around, *weights, *trust]
-    rows = np.array([cv2.resize(field.astype(F32), (width, cells[1])) for field in fields])
+    fields = np.vstack([64 + (weights * around).sum(0) / 2, *around, *weights, *trust], dtype=F32)
+    rows = cv2.resize(fields, (width, len(fields))).reshape(-1, cells[1], width)
 
     level, green, slopes = _compare(np.array(greys), rows, bearings.astype(F32))
     across, down = (
@@ -46,7 +46,11 @@ def relief(greys: Sequence[Array], bearings: Array) -> Array:
 
 @compiled
 def _compare(greys: Array, rows: Array, bearings: Array) -> tuple[Array, Array, Array]:
-    """The blended brightness, the same less the steepness, and the slopes along x and y at half the resolution."""
+    """The blended brightness, the same less the steepness, and the slopes along x and y at half the resolution.
+
+    `rows` have a value for each pixel across and each cell down: the broad brightness of the result, and then for
+    each light its surroundings, for each its weight, and for each the trust in its slopes.
+    """
     lights, height, width = greys.shape
     level, green = np.empty((height, width), np.uint8), np.empty((height, width), np.uint8)
     slopes = np.zeros((2, (height + 1) // 2, (width + 1) // 2), F32)
