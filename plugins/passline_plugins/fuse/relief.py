@@ -29,7 +29,8 @@ def relief(greys: Sequence[Array], bearings: Array) -> Array:
     around = np.array([cv2.resize(grey, cells, interpolation=cv2.INTER_AREA) for grey in greys], F32)
     around = np.array([cv2.GaussianBlur(each, (0, 0), SURROUNDINGS) for each in around])
     usual = np.median(around[:, ::4, ::4]).clip(60, 130)
-    trust = ((245 - around) / 60).clip(0, 1)
+    trust = ((250 - around) / 65).clip(0, 1)
+    trust /= trust.max(0).clip(0.05)  # a light near white is doubted only where another shows more
     weights = (trust + 0.01) / (1 + ((around - usual) / 50) ** 2) ** 2
     weights /= weights.sum(0)
     fields = np.vstack([64 + (weights * around).sum(0) / 2, *around, *weights, *trust], dtype=F32)
