@@ -48,6 +48,7 @@ class Station:
     plugins: Sequence[str] = ()
     recipes: Mapping[int, Recipe] = field(default_factory=dict)
     workers: int = field(default_factory=default_workers)
+    threads: int | None = field(default=None, kw_only=True)
     records: RecordSettings | None = None
     calibrations: Mapping[str, Calibration] = field(default_factory=dict)
     """By camera. That of the only camera also goes by the empty name."""

@@ -21,9 +21,9 @@ BENCH = (74, 70, 66)
 SIZE = 256
 SAMPLES = {
     "1-good": (20, "bright spots in blue"),
-    "2-good": (29, "blue on Turcite"),
-    "3-too-little-contact": (9, "red lead on cast iron"),
-    "4-too-few-points": (31, "brown on bronze"),
+    "2-good": (5, "blue on Turcite"),
+    "3-too-little-contact": (22, "bright spots on Turcite"),
+    "4-too-few-points": (17, "red lead on cast iron"),
     "5-unfinished": (24, "blue on cast iron"),
 }
 

@@ -4,21 +4,53 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from passline import Array
+
 from ..crops import Crops
 from .baru import Attention, BaruNet, Pyramid
-from .base import cross_entropy, doubled, one_cycle
+from .base import Batch, Network, cross_entropy, doubled, one_cycle
 from .cascaded import CascadedUNet
-from .default import defect_loss, note_false_alarms
+from .default import defect_loss, suspicion
+
+
+class WithDeviations(nn.Module):
+    """Adds how each pixel differs from the block's mean colour, in the block's own contrast."""
+
+    def forward(self, colours: Tensor) -> Tensor:
+        deviations = colours - colours.mean((2, 3), keepdim=True)
+        return torch.cat([colours, deviations / (2 * deviations.abs().mean((1, 2, 3), keepdim=True) + 0.05)], 1)
+
+
+class Consensus(nn.Module):
+    """Weighs and shifts the channels by their means over the block. It starts as the identity.
+
+    Whether the spots are the darker or the lighter colour holds for a whole surface, but shows only here and there.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.summary = nn.Sequential(nn.Conv2d(width, 64, 1), nn.ELU())
+        self.gain, self.shift = nn.Conv2d(64, width, 1), nn.Conv2d(64, width, 1)
+        for weights in (*self.gain.parameters(), *self.shift.parameters()):
+            nn.init.zeros_(weights)
+
+    def forward(self, features: Tensor) -> Tensor:
+        summary = self.summary(features.mean((2, 3), keepdim=True))
+        return torch.add(features * (2 * torch.sigmoid(self.gain(summary))), self.shift(summary))
 
 
 class FastCascadedUNet(CascadedUNet):
-    """Works at half the picture's resolution, and enlarges each stage's logits."""
+    """Works at half the picture's resolution, enlarges each stage's logits, and judges each block as a whole."""
 
-    stride, context, tile, batch = 16, 352, 1536, 16
+    stride, context, batch, blockwise = 16, 16, 16, True
 
     def __init__(self, classes: int, width: int) -> None:
         super().__init__(classes, width)
-        self.set_submodule("encoder.0.0", nn.Conv2d(3, width, 6, stride=2, padding=2))
+        self.set_submodule("encoder.0.0", nn.Sequential(WithDeviations(), nn.Conv2d(6, width, 6, stride=2, padding=2)))
+        for level in range(1, 4):
+            encoder, decoder = f"encoder.{level}.1", f"decoder.{level - 1}.unit"
+            self.set_submodule(encoder, nn.Sequential(self.get_submodule(encoder), Consensus(width * 2**level)))
+            self.set_submodule(decoder, nn.Sequential(Consensus(8 * width // 2**level), self.get_submodule(decoder)))
 
     def stages(self, pixels: Tensor) -> tuple[list[Tensor], Tensor]:
         logits, border = super().stages(pixels)
@@ -71,12 +103,13 @@ class FastBaruNet(BaruNet):
     def forward(self, pixels: Tensor) -> Tensor:
         return functional.pixel_shuffle(super().forward(pixels), 2)
 
-    def loss(self, crops: Crops, done: float) -> Tensor:
-        batch = [crops.mixed() for _ in range(self.batch)]
-        logits = self(self.stack(crop.pixels for crop in batch))
-        note_false_alarms(crops, batch, logits.detach())
-        wanted = self.one_hot(self.stack(crop.truth for crop in batch))
-        return defect_loss(logits, functional.avg_pool2d(wanted, 2), done)
+    def examples(self, crops: Crops, done: float) -> dict[str, Array]:
+        return Network.examples(self, crops, done)
+
+    def loss(self, batch: Batch, done: float) -> Tensor:
+        logits = self(batch["pixels"])
+        batch["suspicion"] = suspicion(logits)
+        return defect_loss(logits, functional.avg_pool2d(self.one_hot(batch["truth"]), 2), done)
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.AdamW(self.parameters(), 4e-3, weight_decay=0.02, fused=True)
