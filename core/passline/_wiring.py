@@ -111,7 +111,7 @@ class Wiring:
         try:
             wire = scope.named(str(choice.value)) if choice else scope.newest(port, self._unchained[name])
             if wire is None and not port.optional:
-                where = " Put it under an `each:`." if port.kinds == (Kind(Region),) else ""
+                where = " Put it under an `each:`." if port.kinds[0] == Kind(Region) else ""
                 raise SetupError(f"no earlier step gives the {port.wanted} that it needs.{where}")
             if wire and wire.kind is not UNKNOWN and not port.accepts(wire.kind):
                 raise SetupError(f"`{port.name}:` takes {port.wanted}, but '{wire.name}' is {wire.kind}")
