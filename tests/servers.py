@@ -6,12 +6,12 @@ import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from stations import eventually, free_port
-from support import needs
+from support import INSPECT, needs
 
 
 class Server:
@@ -74,7 +74,7 @@ class Mosquitto(Server):
         self.program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
         needs(self.program, "install mosquitto")
         (self.folder / "acl").write_text("topic plant/#\n")
-        lines = [f"listener {self.port} 127.0.0.1", "allow_anonymous true", "acl_file acl", "persistence true"]
+        lines = [f"listener {self.port} 127.0.0.1", "allow_anonymous true", "acl_file acl"]
         (self.folder / "conf").write_text("\n".join([*lines, "user root", "log_dest none", ""]))
 
     def launch(self):
@@ -83,3 +83,16 @@ class Mosquitto(Server):
     def answers(self):
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
             return True
+
+
+@contextmanager
+def serving(*options):
+    """`inspect serve` in the current folder. It gives the address and the process."""
+    with Path("serve.log").open("w") as log:
+        process = subprocess.Popen([INSPECT, "serve", "--port", "0", *options], stdout=subprocess.PIPE, stderr=log)
+    with process:
+        try:
+            yield process.stdout.readline().decode().split()[-1], process
+        finally:
+            process.terminate()
+    assert "Traceback" not in Path("serve.log").read_text()

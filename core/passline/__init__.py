@@ -4,7 +4,7 @@ from ._claims import InUse, claim
 from ._conveying import Conveying
 from ._engine import Engine
 from ._errors import InspectionError, SetupError, describe
-from ._frames import Frame, LostFrame, decode_frame, read_frame
+from ._frames import MAX_PIXELS, Frame, LostFrame, decode_frame, read_frame
 from ._grid import Array, Box, Grid
 from ._handshake import Handshake, Part
 from ._inspection import ErrorCode, Inspection, Measurement, Verdict
@@ -61,6 +61,7 @@ from ._views import Views
 __all__ = [
     "MAGIC",
     "MAX_ID",
+    "MAX_PIXELS",
     "PLC_BLOCK",
     "PUBLISHED_AT",
     "ROUNDING",

@@ -83,6 +83,12 @@ class Engine:
         judged = part, verdict, reason, code, ms, measurements, warnings, results
         return Inspection(*judged, texts=texts, serial=serial, analysis_ms=ms, runtime=self._runtime)
 
+    def warm_up(self) -> None:
+        """Give the steps something to find, so that they import and compile what they need before the first part."""
+        pixels = np.full((480, 640), 128, np.uint8)
+        pixels[140:220, 160:240], pixels[260:340, 400:480] = 60, 190
+        self.inspect(dict.fromkeys(self._views, pixels))
+
     def _judge(self, results: Results) -> tuple[Verdict, str, int, tuple[str, ...]]:
         if self.recipe.serial and not results[self.recipe.serial]:
             raise InspectionError(f"{self.recipe.serial} is empty, so the part has no serial number")

@@ -8,13 +8,10 @@ from dataclasses import replace
 from functools import partial
 from pickle import PicklingError
 
-import numpy as np
-
 from ._acquisition import Acquisition, Source
 from ._channel import Channel, brief
 from ._engine import Engine
 from ._errors import InspectionError, SetupError
-from ._grid import Array
 from ._inspection import magnitude
 from ._parcel import Parcel
 from ._processes import hurry
@@ -50,7 +47,7 @@ def photograph(link: Channel, sources: Mapping[int, Sequence[Source]], taken: Ma
 def analyse(link: Channel, engine: Engine, pictures: bool) -> None:
     os.nice(NICENESS)
     with engine:
-        engine.inspect(dict.fromkeys(engine.recipe.views, _trial_picture()))
+        engine.warm_up()
         gc.freeze()
         link.send("ready", [brief(line) for line in engine.in_use])
         while True:
@@ -68,10 +65,3 @@ def _judge(link: Channel, engine: Engine, frames: Parcel, pictures: bool) -> Non
     except (PicklingError, AttributeError, TypeError):  # a plugin's region may be drawn by a local function
         evidence = Parcel.of(replace(inspection, results={}))
     link.send("evidence", parcels=[evidence])
-
-
-def _trial_picture() -> Array:
-    """Something for the steps to find, so that they import and compile what they need before the first part."""
-    pixels = np.full((480, 640), 128, np.uint8)
-    pixels[140:220, 160:240], pixels[260:340, 400:480] = 60, 190
-    return pixels

@@ -102,7 +102,7 @@ def prove(*options):
 def test_no_fault_lets_a_bad_part_through(over):
     status, result = prove("--over", over, "--parts", PARTS)
     assert (status, result["wrong_accepts"], result["parts"] >= PARTS) == (0, 0, True)
-    assert len(result["faults"]) >= 15
+    assert len(result["faults"]) >= 17
     assert all(result["faults"][fault]["good_lost"] for fault in ("killed-station", "hung-worker", "overload"))
 
 
@@ -110,6 +110,11 @@ def test_no_fault_lets_a_bad_part_through(over):
 def test_without_faults_no_good_part_is_lost(over):
     status, result = prove("--over", over, "--fault", "none", "--parts", PARTS // 5 or 60, "--pitch", 150)
     assert (status, result["good_through"]) == (0, result["good_parts"])
+
+
+def test_faults_of_the_records_cost_no_good_part():
+    status, result = prove("--fault", "full-disk", "--fault", "dead-database", "--pitch", 150)
+    assert (status, result["good_through"], len(result["faults"])) == (0, result["good_parts"], 3)
 
 
 def test_without_the_capture_confirmation_the_proof_fails():

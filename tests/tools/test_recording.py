@@ -2,8 +2,10 @@
 
 import json
 import resource
+import shutil
 import sqlite3
-from contextlib import closing
+import subprocess
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import paho.mqtt.client as paho
@@ -16,7 +18,7 @@ from passline_tools.recording.live import LotFile, ask
 from records import disc_station
 from servers import Mosquitto
 from stations import BAD, GOOD, Running, eventually, free_port, lay_out, polling
-from support import BALL_SCREW, DISC, inspect, rows, write
+from support import BALL_SCREW, DISC, INSPECT, inspect, needs, rows, write
 
 FOLDER = Path("records")
 
@@ -90,6 +92,24 @@ def test_behind_a_link_the_acknowledgement_is_recorded_and_a_full_disk_stops_no_
     assert ask(FOLDER).state == "stopped"
 
 
+def test_a_disk_that_really_fills_up_costs_no_record():
+    disc_station(camera="loop: true, every: 10 ms")
+    script = f"""
+        mkdir records && mount -t tmpfs -o size=40m none records || exit
+        {INSPECT} run disc.yaml --json --count 1 > before.json
+        cat /dev/zero > records/ballast
+        {INSPECT} run disc.yaml --json > out.json 2> log.txt &
+        until grep -q 'ALARM: records wait' log.txt && [ $(wc -l < out.json) -gt 20 ]; do sleep 0.1; done
+        rm records/ballast
+        until grep -q 'kept again' log.txt; do sleep 0.1; done
+        kill $! && wait && cp -r records copy"""
+    needs(not subprocess.run(["unshare", "-rm", "true"]).returncode, "allow namespaces, for a small disk")
+    subprocess.run(["timeout", "90", "unshare", "-rm", "sh", "-c", script], check=True)
+    with Store(Path("copy")) as store:
+        assert store.count() - 1 - len(Path("out.json").read_text().splitlines()) in (0, 1)
+        assert all(part.has_pictures for part in store.each(Query(verdict="FAIL")))
+
+
 def test_a_run_that_could_not_record_says_so():
     disc_station()
     write("records/records.db", b"not a database" * 99)
@@ -134,9 +154,10 @@ def test_a_station_outlasts_the_central_database_and_nothing_is_lost_or_doubled(
         assert emptied.count() == len(own) + 1
 
 
-def test_every_record_reaches_the_broker_although_it_was_away(store):
+def test_every_record_reaches_the_broker_although_the_cable_was_cut(store):
+    needs(shutil.which("socat"), "install socat")
     heard, subscribed = [], []
-    listener = paho.Client(paho.CallbackAPIVersion.VERSION2, "mes", clean_session=False)
+    listener = paho.Client(paho.CallbackAPIVersion.VERSION2, "mes")
     listener.on_message = lambda _, __, message: heard.append(json.loads(message.payload))
     listener.on_subscribe = lambda *_: subscribed.append(True)
     with Mosquitto() as broker:
@@ -144,12 +165,16 @@ def test_every_record_reaches_the_broker_although_it_was_away(store):
         listener.subscribe("plant/line 1", qos=1)
         listener.loop_start()
         eventually(lambda: subscribed)
-        with endless(f"mqtt: 'mqtt://127.0.0.1:{broker.port}/plant/line%201'", "50 ms") as station:
+        port = free_port()
+        cable = ["socat", f"TCP-LISTEN:{port},bind=127.0.0.1,reuseaddr", f"TCP:127.0.0.1:{broker.port}"]
+        with endless(f"mqtt: 'mqtt://127.0.0.1:{port}/plant/line%201'", "50 ms") as station, ExitStack() as stack:
+            stack.callback((first := stack.enter_context(subprocess.Popen(cable))).kill)
             eventually(lambda: heard)
-            broker.stop()
+            first.kill()
             station.says("ALARM: records wait on this box for the MQTT broker")
-            broker.start()
-            station.says("the records are being kept again")
+            eventually(lambda: store.count() > len(heard) + 10)
+            stack.callback(stack.enter_context(subprocess.Popen(cable)).kill)
+            eventually(lambda: not ask(FOLDER).alarms)
             station.stop()
         eventually(lambda: {each["id"] for each in heard} == {part.id for part in store.each()})
         listener.loop_stop()

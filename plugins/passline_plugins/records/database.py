@@ -1,9 +1,10 @@
 """Connections to SQLite or PostgreSQL. All that differs between the two is here."""
 
 import logging
+import shutil
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from passline import SetupError
 from .schema import REVISION
 
 FILE = "records.db"
+RESERVE = 500_000_000
 PATIENCE = 5
 """Seconds to wait for a lock, or for a server that has fallen silent."""
 
@@ -39,6 +41,15 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
         self._current = False
+
+    @property
+    def is_nearly_full(self) -> bool:
+        """Whether the disk of a store in a folder is."""
+        with suppress(OSError):
+            if self._folder:
+                disk = shutil.disk_usage(self._folder)
+                return disk.free < min(RESERVE, disk.total / 20)
+        return False
 
     def on_connect(self, listener: Callable[[], None]) -> None:
         sql.event.listen(self._engine, "connect", lambda *_: listener())

@@ -72,7 +72,7 @@ class Central(Destination):
         records_mark, pictures_mark = self._marks
         if ids := own.arrivals(parts, records_mark.id, PAGE):
             central.add(own.get_all(ids))
-            records_mark.move(ids[-1])
+            self._move(records_mark, ids[-1])
         if len(ids) == PAGE:
             return True
         pictures: dict[str, Evidence] = {}
@@ -82,11 +82,15 @@ class Central(Destination):
                 pictures |= {id: Evidence(overlay, originals)} if overlay else {}
         if pictures:
             central.add_evidence(pictures, station, self._settings.quota)
-            pictures_mark.move([*pictures][-1])
+            self._move(pictures_mark, [*pictures][-1])
         return bool(pictures)
 
     def close(self) -> None:
         self._central.database.close()
+
+    def _move(self, mark: Mark, id: str) -> None:
+        if mark in self._marks:
+            mark.move(id)
 
     def _forget(self) -> None:
         self._marks = []

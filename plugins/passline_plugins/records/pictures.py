@@ -1,14 +1,14 @@
 """A part's pictures as they are stored."""
 
+import io
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from passline import Array, Frame, InspectionError, decode_frame
+from passline import MAX_PIXELS, Array, Frame, InspectionError, decode_frame
 
-MOST_HEIC_PIXELS = 100_000_000
 OVERLAY_SIDE = 1600
 
 
@@ -27,6 +27,13 @@ class Original(NamedTuple):
     @property
     def is_heic(self) -> bool:
         return self.data[4:8] == b"ftyp" and self.data[8:12] in (b"heic", b"heix", b"mif1")
+
+    @property
+    def suffix(self) -> str:
+        import PIL.Image
+
+        kind = "heic" if self.is_heic else (PIL.Image.open(io.BytesIO(self.data)).format or "").lower()
+        return ".jpg" if kind in ("jpeg", "mpo") else f".{kind}"
 
     def frame(self) -> Frame:
         """Raises `InspectionError` for what is not a whole picture."""
@@ -62,9 +69,9 @@ def _decode_heic(data: bytes) -> Array:
 
     try:
         picture = pi_heif.open_heif(data)
-        if picture.size[0] * picture.size[1] > MOST_HEIC_PIXELS:
-            raise InspectionError(f"the picture is too large: the limit is {MOST_HEIC_PIXELS // 10**6} megapixels")
-        pixels = np.asarray(picture)
+        if picture.size[0] * picture.size[1] > MAX_PIXELS:
+            raise InspectionError(f"the picture is too large: the limit is {MAX_PIXELS // 10**6} megapixels")
+        pixels = np.array(picture)  # a copy, since the decoder frees its own pixels with `picture`
     except (ValueError, EOFError, RuntimeError, SyntaxError, OSError):
         raise InspectionError("the picture is truncated or damaged") from None
     return np.ascontiguousarray(pixels if pixels.ndim == 2 else pixels[..., :3])

@@ -3,13 +3,14 @@
 import hashlib
 import math
 import random
+from contextlib import suppress
 from datetime import datetime, timezone
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from passline import Angle, Area, Duration, ErrorCode, Inspection, Length, Ratio, Recipe, Verdict
+from passline import Angle, Area, Duration, ErrorCode, Inspection, InspectionError, Length, Ratio, Recipe, Verdict
 
 Finding = Literal["confirmed", "disputed"]
 _chance = random.SystemRandom()
@@ -20,12 +21,18 @@ def _storable(longest: int) -> AfterValidator:
     return AfterValidator(lambda text: text.encode(errors="backslashreplace").decode().replace("\0", " ")[:longest])
 
 
+def _in_utc(time: datetime) -> datetime:
+    """A time with no zone is in the box's own."""
+    if not 1900 < time.year < 9000:
+        raise ValueError(f"the year {time.year} is out of range")
+    return time.astimezone(timezone.utc)
+
+
 NAME_LENGTH, TEXT_LENGTH = 100, 2000
 Name = Annotated[str, _storable(NAME_LENGTH)]
 Key = Annotated[str, _storable(400)]
 Text = Annotated[str, _storable(TEXT_LENGTH)]
-Moment = Annotated[datetime, AfterValidator(lambda time: time.astimezone(timezone.utc))]
-"""A time with no zone is in the box's own."""
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
 
 
 class Limit(BaseModel):
@@ -121,8 +128,10 @@ class Record(BaseModel):
     def of(inspection: Inspection, recipe: Recipe, setup: Setup, **where: str) -> "Record":
         """`where` gives `id`, `station`, and any of `lot`, `machine`, `worker` and `note`."""
         line, found = inspection.as_json(), {**inspection.measurements, **inspection.texts}
-        rules = (*recipe.require, *recipe.warn) if inspection.remark else ()
-        missed = [rule for rule in rules if rule.name in found and rule.objection(found[rule.name])]
+        missed = []
+        for rule in (*recipe.require, *recipe.warn) if inspection.remark else ():
+            with suppress(InspectionError):  # a rule that cannot be tested, such as one in the wrong unit
+                missed += [rule] * bool(rule.name in found and rule.objection(found[rule.name]))
         if inspection.verdict is Verdict.ERROR:
             cause = ErrorCode(inspection.code).meaning
         else:

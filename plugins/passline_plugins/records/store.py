@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import sqlalchemy as sql
 from typing_extensions import Self
@@ -76,6 +76,8 @@ class Store:
                         connection.execute(frames.insert(), {"id": id, "view": view, **original._asdict()})
             grow = self._adding(usage.c.size).returning(usage.c.size)
             used = connection.execute(grow, {"station": station, "size": added}).scalar_one()
+            if self.database.is_nearly_full:  # pictures must not take the room that the records need
+                quota = min(quota, used - added)
             if used > quota:
                 connection.execute(grow, {"station": station, "size": -_evict(connection, station, used - quota)})
 
@@ -128,13 +130,13 @@ class Store:
             for (verdict, marginal, cause, *at), n in found.items()
         ]
 
-    def names(self, column: Literal["station", "recipe", "lot"], limit: int = 200) -> list[str]:
-        """The values that were in use lately, newest first."""
-        recent = sql.select(tallies).order_by(tallies.c.time.desc()).limit(20_000).subquery()
-        name = recent.c[column]
-        names = sql.select(name).where(name != "").group_by(name).order_by(sql.func.max(recent.c.time).desc(), name)
+    def names(self) -> dict[str, list[str]]:
+        """The stations, recipes and lots that were in use lately, newest first."""
+        columns = tallies.c.station, tallies.c.recipe, tallies.c.lot
         with self.database.reading() as connection:
-            return list(connection.scalars(names.limit(limit)))
+            rows = connection.execute(sql.select(*columns).order_by(tallies.c.time.desc()).limit(5000)).all()
+        used = ([*filter(None, dict.fromkeys(row[index] for row in rows))][:200] for index in range(len(columns)))
+        return dict(zip((column.name for column in columns), used, strict=True))
 
     def reviews(self, id: str) -> list[Review]:
         """Oldest first."""

@@ -9,7 +9,7 @@ import typer
 
 from passline import SetupError
 
-from . import check, doctor, model, new, plc, report, run, schema, steps
+from . import account, check, doctor, model, new, plc, report, run, schema, serve, steps
 
 BAD_CALL = 2
 
@@ -23,6 +23,8 @@ app = typer.Typer(
 for command in (run.run, check.check, new.new, steps.steps, schema.schema, doctor.doctor):
     app.command()(command)
 app.command()(report.report)
+app.command()(serve.serve)
+app.add_typer(account.app, name="account")
 app.add_typer(model.app, name="model")
 app.add_typer(plc.app, name="plc")
 

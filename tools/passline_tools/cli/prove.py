@@ -37,7 +37,8 @@ def prove(
 ) -> None:
     """Run the real station against a simulated line, inject faults, and count the parts that are wrongly accepted.
 
-    Exits with 1 for a wrong accept, if the line does not recover, or if under half of the good parts get through.
+    Exits with 1 for a wrong accept, if the line does not recover, if under half of the good parts get through, or if a
+    fault of the records raises no alarm or loses one.
     """
     import asyncio
 
@@ -68,7 +69,7 @@ def prove(
 
     proof = Proof(good_ones, bad_ones, passing, seed)
     line = SimLine(kind, layout, recipe.shots, proof.feed(), proof.sorted_out, confirm_capture=not without_confirmation)
-    rig = Rig(line, recipe, station, deadline, [f"--set={change}" for change in changes or ()])
+    rig = Rig(line, recipe, station, deadline, [f"--set={change}" for change in changes or ()], keeps_records=True)
     setting = (
         f"over {kind.value}, with a part every {1000 * layout.pitch:.0f} ms and a deadline of {1000 * deadline:.0f} ms"
     )

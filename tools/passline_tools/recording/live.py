@@ -1,9 +1,11 @@
 """What a running station tells the web station. It goes over a socket, so that a full disk can still be reported."""
 
 import base64
+import math
 import os
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -11,7 +13,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel
-from typing_extensions import Self
 
 from passline import Frame, Line, SetupError, State
 from passline_plugins.records.record import NAME_LENGTH, Record, Setup
@@ -21,7 +22,9 @@ from .writer import Entry, overlay_of
 if TYPE_CHECKING:
     from .recorder import Recorder
 
-PATIENCE = 2.0
+PATIENCE, DRAWING_PATIENCE = 2.0, 0.15
+DRAWING_SHARE = 0.1
+"""Of a core, at most. Large frames on a quick line are therefore drawn less often than the verdict is shown."""
 
 
 class Live(BaseModel):
@@ -33,7 +36,9 @@ class Live(BaseModel):
     alarms: list[str] = []
     latest: Record | None = None
     overlay: str | None = None
-    """Of the latest part: a JPEG in base 64."""
+    """A JPEG in base 64."""
+    overlay_of: str = ""
+    """The ID of the part that it shows: the latest, or one before."""
 
 
 def ask(folder: Path) -> Live:
@@ -55,13 +60,10 @@ class LiveServer:
     def __init__(self, folder: Path, line: Line, recorder: "Recorder") -> None:
         self._folder, self._line, self._recorder = folder, line, recorder
         self._socket: socket.socket | None = None
-        self._drawn: tuple[Record, str | None] | None = None
+        self._drawn: tuple[str, str | None] = "", None
+        self._draw_at = 0.0
 
-    def __enter__(self) -> Self:
-        self.listen()
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         if self._socket:
             with suppress(OSError), self._socket, _address(self._folder) as address:
                 self._socket.shutdown(socket.SHUT_RDWR)
@@ -91,9 +93,17 @@ class LiveServer:
 
     def _live(self) -> Live:
         (state, cause), recorder = self._line.status, self._recorder
-        if (entry := recorder.latest) and (not self._drawn or self._drawn[0].id != entry.id):
-            self._drawn = self._draw(entry)
-        latest, overlay = self._drawn or (None, None)
+        latest = None
+        if entry := recorder.latest:
+            id, lot, inspection = entry
+            recipe = self._line.recipes[inspection.recipe]
+            setup = Setup.of(recipe, inspection.runtime)
+            latest = Record.of(inspection, recipe, setup, id=id, station=recorder.name, lot=lot)
+            if self._drawn[0] != id and time.monotonic() > self._draw_at:
+                self._draw_at = math.inf
+                (artist := threading.Thread(target=self._draw, args=[entry], daemon=True)).start()
+                artist.join(DRAWING_PATIENCE)
+        drawn, overlay = self._drawn
         return Live(
             state="running" if state is State.RUN else "fault" if state is State.FAULT else "waiting",
             cause=cause,
@@ -101,16 +111,16 @@ class LiveServer:
             alarms=recorder.alarms,
             latest=latest,
             overlay=overlay,
+            overlay_of=drawn,
         )
 
-    def _draw(self, entry: Entry) -> tuple[Record, str | None]:
-        id, lot, inspection = entry
-        recipe, overlay = self._line.recipes[inspection.recipe], None
-        if any(isinstance(each, Frame) for each in inspection.results.values()):
+    def _draw(self, entry: Entry) -> None:
+        began, overlay = time.thread_time(), None
+        if any(isinstance(each, Frame) for each in entry.inspection.results.values()):
             with suppress(Exception):  # the verdict must show, with or without it
-                overlay = base64.b64encode(overlay_of(recipe, inspection)).decode()
-        setup = Setup.of(recipe, inspection.runtime)
-        return Record.of(inspection, recipe, setup, id=id, station=self._recorder.name, lot=lot), overlay
+                overlay = overlay_of(self._line.recipes[entry.inspection.recipe], entry.inspection)
+        self._drawn = entry.id, base64.b64encode(overlay).decode() if overlay else None
+        self._draw_at = time.monotonic() + (time.thread_time() - began) / DRAWING_SHARE
 
 
 @contextmanager

@@ -6,13 +6,12 @@ import os
 import threading
 import time
 from collections import deque
-from contextlib import ExitStack
 from dataclasses import replace
 from importlib.util import find_spec
 
 from typing_extensions import Self
 
-from passline import Frame, Inspection, Line, Mask, Regions, SetupError, Station, Verdict, describe
+from passline import Frame, Inspection, Line, Mask, Regions, SetupError, Station, Verdict
 from passline_plugins.records.record import new_id
 
 from .live import LiveServer, LotFile, checked_lot
@@ -22,8 +21,8 @@ BATCH_EVERY, RETRY = 0.2, 1.0
 MOST_RECORDS, RECORDS_AT_ONCE = 100_000, 2000
 MOST_BYTES, BYTES_AT_ONCE = 256_000_000, 8_000_000
 """Of frames that wait for the store."""
-LATE = 5.0
-"""Seconds after which a batch that is not stored yet is an alarm."""
+LATE, STUCK, HUNG = 3.0, 10.0, 60.0
+"""Seconds that a batch may take before there is an alarm, nothing waits for it any more, and its process is killed."""
 LINGER = 30.0
 """Seconds for which a loss stays an alarm, so that it is seen."""
 log = logging.getLogger("passline.records")
@@ -53,31 +52,35 @@ class Recorder:
             raise SetupError(f"the records cannot be kept in {folder}: {nearest} is no folder that this user can write")
         entered = self._lot_file.news() or ""
         self.lot = entered if self._given_lot is None else self._given_lot
-        with ExitStack() as stack:
-            self._live = stack.enter_context(LiveServer(folder, self._line, self))
-            self._writer = stack.enter_context(Writer(self._settings, self._line.recipes))
-            self._stack = stack.pop_all()
+        self._live, self._writer = LiveServer(folder, self._line, self), Writer(self._settings, self._line.recipes)
+        self._live.listen()
         self._sender = threading.Thread(target=self._keep_up, daemon=True)
         self._sender.start()
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._watcher.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._leaving.set()
-        with self._stack:
-            while self._sender.is_alive() and time.monotonic() < self._busy_since + 6 * LATE:
-                self._sender.join(0.1)
-            self._far_alarms = self._writer.finish() if not self._sender.is_alive() else []
+        try:
+            while self._sender.is_alive() and time.monotonic() < self._busy_since + STUCK:
+                self._sender.join(0.05)
+            self._watcher.join(RETRY)
+            if not self._sender.is_alive():
+                self._far_alarms = self._writer.finish()
             self._tell()
-        records, pictures = self._lost_records + len(self._records), self._lost_pictures + len(self._pictures)
-        if records or pictures:
-            log.error("%d parts were not recorded, and %d lost their pictures", records, pictures)
+        finally:
+            records, pictures = self._lost_records + len(self._records), self._lost_pictures + len(self._pictures)
+            self._writer.kill()
+            self._live.close()
+            if records or pictures:
+                log.error("%d parts were not recorded, and %d lost their pictures", records, pictures)
         if records:
             raise SetupError(f"the records in {self._settings.path} are incomplete")
 
     def add(self, inspection: Inspection) -> None:
         self.latest = entry = Entry(new_id(inspection.triggered), self.lot, inspection)
-        if len(self._records) >= RECORDS_AT_ONCE or self._bytes_in - self._bytes_out >= MOST_BYTES / 2:
-            self._wait_if_free_to()
+        self._wait_for_room()
         if len(self._records) >= MOST_RECORDS:
             self._lost_records, self._lost_at = self._lost_records + 1, time.monotonic()
             return
@@ -111,28 +114,34 @@ class Recorder:
             self._bytes_in += size
             self._pictures.append((entry._replace(inspection=replace(entry.inspection, results=shown)), size))
 
-    def _wait_if_free_to(self) -> None:
+    def _wait_for_room(self) -> None:
         """A recording can wait for a store that works. A camera's parts cannot."""
         link = self._station.link
-        if self._line.part_count is not None and (not link or link.mode == "publish"):
-            while len(self._records) >= RECORDS_AT_ONCE or self._bytes_in - self._bytes_out >= MOST_BYTES / 2:
-                if self._trouble or time.monotonic() > self._busy_since + LATE:
-                    return
-                time.sleep(0.002)
+        while len(self._records) >= 2 * RECORDS_AT_ONCE or self._bytes_in - self._bytes_out >= MOST_BYTES / 2:
+            is_recording = self._line.part_count is not None and (not link or link.mode == "publish")
+            if not is_recording or self._trouble or time.monotonic() > self._busy_since + STUCK:
+                return
+            time.sleep(0.002)
+
+    def _watch(self) -> None:
+        """Apart from the sender, which a hung disk holds up."""
+        while not self._leaving.wait(BATCH_EVERY):
+            if time.monotonic() > self._busy_since + HUNG:
+                self._writer.kill()
+            self._tell()
+            self._live.listen()
+            if (lot := self._lot_file.news()) is not None:
+                self.lot = lot
 
     def _keep_up(self) -> None:
         while True:
             last, began = self._leaving.is_set(), time.monotonic()
-            self._busy_since = began
-            if (lot := self._lot_file.news()) is not None:
-                self.lot = lot
+            self._busy_since = began + STUCK * (not self._writer.is_running)  # a new process has much to import
             more = self._send()
             self._busy_since = math.inf
-            self._tell()
             if last and not more:
                 return
             if not more:
-                self._live.listen()
                 self._leaving.wait(RETRY if self._trouble else began + BATCH_EVERY - time.monotonic())
 
     def _send(self) -> bool:
@@ -145,11 +154,7 @@ class Recorder:
             entry, more = self._pictures[len(pictures)]
             pictures.append(entry)
             size += more
-        try:
-            receipt = self._writer.write(records, pictures)
-        except Exception as error:
-            self._trouble = f"the writing process failed: {describe(error)}"
-            return False
+        receipt = self._writer.write(records, pictures)
         self._trouble, self._far_alarms = receipt.trouble, receipt.alarms
         for _ in records if receipt.has_records else ():
             self._records.popleft()

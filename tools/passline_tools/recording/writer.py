@@ -9,10 +9,9 @@ from contextlib import suppress
 from functools import cache
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
-from typing_extensions import Self
 
 from passline import Frame, Inspection, Recipe, RecordSettings, SetupError
 from passline_plugins.records.pictures import Evidence, Original, as_jpeg
@@ -20,7 +19,10 @@ from passline_plugins.records.record import Record, Setup
 
 from ..overlay import draw_overlay
 
-HUNG = 30.0
+if TYPE_CHECKING:
+    from passline_plugins.records.store import Store
+
+LAST_WORDS = 8.0
 NICENESS = 10
 # Ctrl-C and a service's stop reach the whole group, but this process must outlast the station's last part.
 START = """\
@@ -45,16 +47,17 @@ class Receipt(NamedTuple):
 
 
 class Writer:
-    """A process that dies or hangs is replaced at the next `write`."""
+    """A process that has ended is replaced at the next `write`."""
 
     def __init__(self, settings: RecordSettings, recipes: Mapping[int, Recipe]) -> None:
         self._orders = settings, recipes
         self._process: subprocess.Popen[bytes] | None = None
 
-    def __enter__(self) -> Self:
-        return self
+    @property
+    def is_running(self) -> bool:
+        return bool(self._process)
 
-    def __exit__(self, *_: object) -> None:
+    def kill(self) -> None:
         if process := self._process:
             self._process = None
             process.kill()
@@ -66,12 +69,10 @@ class Writer:
             if not self._process:
                 self._start()
             self._channel.send((records, [*map(_packed, pictures)]))
-            if not self._channel.poll(HUNG):
-                raise ConnectionError("it hung")
             receipt: Receipt = self._channel.recv()
-        except (OSError, EOFError) as error:
-            self.__exit__()
-            raise ConnectionError(str(error) or "it died") from None
+        except (OSError, EOFError):
+            self.kill()
+            return Receipt(False, "the process that writes them has ended", 0, [])
         return receipt
 
     def finish(self) -> list[str]:
@@ -79,7 +80,7 @@ class Writer:
         with suppress(OSError, EOFError):
             if self._process:
                 self._channel.send(None)
-                return list(self._channel.recv()) if self._channel.poll(HUNG) else []
+                return list(self._channel.recv()) if self._channel.poll(LAST_WORDS) else []
         return []
 
     def _start(self) -> None:
@@ -124,32 +125,37 @@ def main() -> None:
     channel = Connection(int(sys.argv[1]))
     with suppress(EOFError, OSError):  # the station has gone
         settings, recipes = channel.recv()
-        setup = cache(lambda number, runtime: Setup.of(recipes[number], runtime))
         with Store(settings.path) as store:
-            forwarding = Forwarding(store, settings)
+            forwarding, clerk = Forwarding(store, settings), _Clerk(store, settings, recipes)
             while batch := channel.recv():
-                records = [
-                    Record.of(
-                        each,
-                        recipes[each.recipe],
-                        setup(each.recipe, each.runtime),
-                        id=id,
-                        station=settings.station,
-                        lot=lot,
-                    )
-                    for id, lot, each in batch[0]
-                ]
-                has_records, trouble, pictures = False, "", {}
-                try:
-                    store.add(records)
-                    has_records = True
-                    for packed in batch[1]:
-                        with suppress(Exception):
-                            id, _, each = pickle.loads(packed)
-                            pictures[id] = _evidence(recipes[each.recipe], each)
-                    store.add_evidence(pictures, settings.station, settings.quota)
-                except SetupError as error:
-                    trouble = str(error)
-                channel.send(Receipt(has_records, trouble, len(batch[1]) - len(pictures), forwarding.alarms))
+                receipt = clerk.file(*batch)
+                channel.send(receipt._replace(alarms=[*receipt.alarms, *forwarding.alarms]))
             forwarding.finish()
         channel.send(forwarding.alarms)
+
+
+class _Clerk:
+    def __init__(self, store: "Store", settings: RecordSettings, recipes: Mapping[int, Recipe]) -> None:
+        self._store, self._settings, self._recipes = store, settings, recipes
+        self._setup = cache(lambda number, runtime: Setup.of(recipes[number], runtime))
+
+    def file(self, entries: Sequence[Entry], packed: Sequence[bytes]) -> Receipt:
+        """The records go first, since encoding the pictures takes far longer."""
+        has_records, trouble, pictures = False, "", {}
+        try:
+            self._store.add([*map(self._record, entries)])
+            has_records = True
+            for each in packed:
+                with suppress(Exception):  # the receipt counts it
+                    id, _, inspection = pickle.loads(each)
+                    pictures[id] = _evidence(self._recipes[inspection.recipe], inspection)
+            self._store.add_evidence(pictures, self._settings.station, self._settings.quota)
+        except SetupError as error:
+            trouble = str(error)
+        alarms = ["the disk is nearly full, so new pictures replace old ones"] * self._store.database.is_nearly_full
+        return Receipt(has_records, trouble, len(packed) - len(pictures), alarms)
+
+    def _record(self, entry: Entry) -> Record:
+        id, lot, inspection = entry
+        recipe, setup = self._recipes[inspection.recipe], self._setup(inspection.recipe, inspection.runtime)
+        return Record.of(inspection, recipe, setup, id=id, station=self._settings.station, lot=lot)

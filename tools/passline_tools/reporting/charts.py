@@ -91,7 +91,7 @@ def yield_over_time(starts: Sequence[datetime], shares: Sequence[float], period:
         axes.set_xticks(ticks, [starts[index].strftime(form) for index in ticks])
         lowest = min(share for share in shares if share == share)
         axes.set_ylim(max(0, lowest - max(1, (100 - lowest) / 4)), 100)
-        axes.yaxis.set(major_locator=MaxNLocator(4), major_formatter=PercentFormatter(symbol=" %"))
+        axes.yaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(symbol=" %"))
 
     return draw(paint, f"Yield for each {period}.", margins=(0.7, 0.35, 0.4))
 

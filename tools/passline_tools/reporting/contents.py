@@ -142,7 +142,7 @@ def results(record: Record) -> Table:
             result = Toned("missed", "FAIL")
         else:
             result = Toned("marginal", "marginal") if missed else Toned("met", "PASS")
-        rules = "; ".join(f"{'warn: ' * limit.warn}{limit.rule}" for limit in limits)
+        rules = "\n".join(f"{'warn: ' * limit.warn}{limit.rule}" for limit in limits)
         rows.append([name, values.get(name, "not measured"), rules, result])
     return Table(["Measurement", "Value", "Rule", "Result"], rows)
 
@@ -152,7 +152,7 @@ def shown(reading: Reading) -> str:
     texts = [str(value).lower() if isinstance(value, int) else f"{value:.6g}" for value in values]
     if len(values) > MOST_VALUES:
         texts = [f"{len(values):,} values from {min(values):.6g} to {max(values):.6g}"]
-    return f"{', '.join(texts) or 'none'} {(reading.unit or '').replace('2', '²')}".rstrip()
+    return f"{', '.join(texts) or 'none'}\N{NO-BREAK SPACE}{(reading.unit or '').replace('2', '²')}".rstrip()
 
 
 def toned(record: Record) -> Toned:

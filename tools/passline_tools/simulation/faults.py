@@ -2,8 +2,11 @@
 
 import asyncio
 import random
+import resource
+import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from datetime import datetime, timedelta, timezone
 from functools import partial
 
 import psutil
@@ -13,10 +16,17 @@ from passline_hardware.sim import ads
 from passline_hardware.sim.controllers import BeltModule, TrackingPlc
 from passline_hardware.sim.line import Over
 from passline_hardware.sim.rungs import SLOTS
+from passline_plugins.records.record import Query
+from passline_plugins.records.store import Store
 
 from .rig import Rig
 
 Fault = Callable[[Rig, random.Random], Awaitable[None]]
+PATIENCE = 30
+
+
+class Objection(Exception):
+    """The station did not meet a fault as it should."""
 
 
 async def kill(role: str, rig: Rig, chance: random.Random) -> None:
@@ -130,6 +140,59 @@ async def wrap_ids(rig: Rig, chance: random.Random) -> None:
     await asyncio.sleep(SLOTS * rig.line.belt.layout.pitch)
 
 
+async def spoil_records(spoil: Callable[[Rig], AbstractContextManager[None]], rig: Rig, chance: random.Random) -> None:
+    """There must be an alarm, verdicts must go on coming, and afterwards the store must have every part."""
+
+    async def expect(what: str, holds: Callable[[], object]) -> None:
+        give_up = time.monotonic() + PATIENCE + 4 * rig.line.belt.layout.pitch
+        while not holds():
+            if time.monotonic() > give_up:
+                raise Objection(what)
+            await rig.tick()
+
+    await expect("the records were in trouble before", lambda: rig.processes("store") and not rig.alarm)
+    start, before = datetime.now(timezone.utc) - timedelta(seconds=PATIENCE), len(rig.reported)
+    with spoil(rig):
+        await expect("there was no alarm", lambda: rig.alarm)
+        enough = len(rig.reported) + 3
+        await expect("no more parts were judged", lambda: len(rig.reported) >= enough)
+    await expect("the alarm did not end", lambda: not rig.alarm)
+    with Store(rig.records) as store:
+        stored = await asyncio.to_thread(lambda: {record.link_id for record in store.each(Query(since=start))})
+    if missing := set(rig.reported[before:enough]) - stored:
+        raise Objection(f"{len(missing)} parts were never recorded")
+
+
+@contextmanager
+def _full_disk(rig: Rig) -> Iterator[None]:
+    """The kernel refuses every write of the store's process. Filling a real disk would harm the box."""
+    (store,) = rig.processes("store")
+    limits = store.rlimit(resource.RLIMIT_FSIZE)
+    store.rlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        store.rlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@contextmanager
+def _dead_database(rig: Rig) -> Iterator[None]:
+    """The store's process falls silent, and in the end it dies."""
+    (store,) = rig.processes("store")
+    store.suspend()
+    try:
+        yield
+    finally:
+        store.kill()
+
+
+OF_THE_RECORDS: dict[str, Fault] = {
+    "full-disk": partial(spoil_records, _full_disk),
+    "dead-database": partial(spoil_records, _dead_database),
+}
+"""The line runs on through these, so it has no lost time to make up."""
+
+
 def faults_for(over: Over) -> dict[str, Fault]:
     faults: dict[str, Fault] = {
         "killed-worker": partial(kill, "worker"),
@@ -145,6 +208,7 @@ def faults_for(over: Over) -> dict[str, Fault]:
         "late-triggers": delay_triggers,
         "lost-frames": lose_frames,
         "overload": overload,
+        **OF_THE_RECORDS,
     }
     if over.has_plc:
         faults["id-wrap"] = wrap_ids

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from passline_hardware.sim.belt import Piece
 from passline_hardware.sim.line import Sample
 
-from .faults import Fault
+from .faults import OF_THE_RECORDS, Fault, Objection
 from .rig import Rig
 
 NO_FAULT = "no fault"
@@ -42,6 +42,7 @@ class Proof:
         self.wrong: list[str] = []
         self.fed = self.good_fed = self.good_through = 0
         self.unrecovered = ""
+        self._unmet: list[str] = []
 
     @property
     def parts(self) -> int:
@@ -50,7 +51,7 @@ class Proof:
     @property
     def objections(self) -> list[str]:
         """Why the proof has failed, if it has."""
-        found = [f"WRONG ACCEPT: {part}" for part in self.wrong]
+        found = [f"WRONG ACCEPT: {part}" for part in self.wrong] + self._unmet
         if self.unrecovered:
             found.append(f"the line did not run steadily within {PATIENCE:.0f} s of: {self.unrecovered}")
         if 2 * self.good_through < self.good_fed or not self.good_fed:
@@ -84,9 +85,12 @@ class Proof:
                 break
             self._phase, began = name, time.monotonic()
             progress(name)
-            await fault(rig, self._chance)
+            try:
+                await fault(rig, self._chance)
+            except Objection as objection:
+                self._unmet.append(f"during {name}, {objection}")
             self.tallies[name].times += 1
-            await self._settle(rig, began)
+            await self._settle(rig, time.monotonic() if name in OF_THE_RECORDS else began)
         while not self.unrecovered and not rig.line.belt.empty:
             self._feeding = self.fed < parts
             progress(self._phase)

@@ -32,6 +32,11 @@ class Rig:
     options: Sequence[str] = ()
     on_report: Callable[[dict[str, Any]], None] = lambda report: None
     on_log: Callable[[str], None] = lambda line: None
+    keeps_records: bool = False
+    """In a folder of the rig's own."""
+    reported: list[int] = field(default_factory=list)
+    """With records, the ID of each part that the station has reported."""
+    alarm: bool = False
     _log: list[str] = field(default_factory=list)
     _process: asyncio.subprocess.Process | None = None
 
@@ -64,7 +69,7 @@ class Rig:
         )
         assert self._process.stdout and self._process.stderr
         self._readers = asyncio.gather(
-            _follow(self._process.stdout, lambda line: self.on_report(json.loads(line))),
+            _follow(self._process.stdout, self._report),
             _follow(self._process.stderr, self._note),
         )
 
@@ -82,7 +87,7 @@ class Rig:
             await process.wait()
 
     def processes(self, role: str) -> list[psutil.Process]:
-        """The station's `link`, `camera` or `worker` processes."""
+        """The station's `link`, `camera`, `worker` or `store` processes."""
         assert self._process
         found = []
         for child in psutil.Process(self._process.pid).children(recursive=True):
@@ -97,12 +102,22 @@ class Rig:
             await self._readers
             raise SetupError("the station has ended:", *self._log)
 
+    @property
+    def records(self) -> Path:
+        return Path(self._folder, "records")
+
+    def _report(self, line: str) -> None:
+        self.on_report(report := json.loads(line))
+        self.reported += [report["id"]] * self.keeps_records
+
     def _note(self, line: str) -> None:
+        self.alarm = "ALARM: records wait" in line or (self.alarm and "being kept again" not in line)
         self._log = [*self._log[-9:], line]
         self.on_log(line)
 
     def _write_station(self, fitted: dict[str, Any]) -> None:
         fitted["link"]["deadline"] = f"{1000 * self.deadline:.0f} ms"
+        fitted |= {"records": {"path": str(self.records)}} if self.keeps_records else {}
         kept = {"runtime": str(self.station.runtime), "precision": str(self.station.precision)}
         plugins = sorted(set(map(str, self.station.plugins)))
         YAML().dump({"station": 1, **kept, "workers": self.station.workers, "plugins": plugins, **fitted}, self._file)

@@ -24,7 +24,7 @@ EXTRAS = {
     "models": _FOR_MODELS,
     "tensorrt": ("onnx",),
     "train": (*_FOR_MODELS, "safetensors", "timm", "torch", "torchvision"),
-    "web": ("argon2", "asgi_csrf", "fastapi", "jinja2", "limits", "matplotlib", "pi_heif", "typst", "uvicorn"),
+    "web": ("argon2", "fastapi", "itsdangerous", "jinja2", "limits", "matplotlib", "pi_heif", "typst", "uvicorn"),
 }
 
 

@@ -1,0 +1,91 @@
+"""The manager's pages."""
+
+import math
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import fastapi
+from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi.responses import RedirectResponse
+
+from passline import Verdict
+from passline_plugins.records.record import Query
+
+from ..reporting import contents
+from ..reporting.capability import Process, processes
+from ..reporting.charts import control_chart
+from ..reporting.document import Facts
+from ..reporting.summaries import Trend
+from . import api
+from .access import Manager, manager
+from .forms import Charting, NewReview, Paged
+from .rendering import page
+from .site import Here, Site
+
+LATEST = 500
+"""How many parts the page works out capability from. A report takes them all."""
+router = APIRouter(dependencies=[Depends(manager)])
+
+
+@router.get("/parts")
+def parts(request: Request, site: Here, given: Paged) -> Response:
+    values = {"found": api.search(site, given), "count": site.shared.count(given.query)}
+    return page(request, "parts.html", **values, **_filter_bar(request, site))
+
+
+@router.get("/parts/{id}")
+def part(request: Request, site: Here, id: str) -> Response:
+    record, store = site.find(id, anywhere=True)
+    reviews = store.reviews(id)
+    return page(
+        request,
+        "part.html",
+        record=record,
+        views=store.views(id) or site.own.views(id),
+        facts=Facts(contents.part_facts(record)),
+        results=contents.results(record),
+        trace=Facts(contents.trace_facts(record)),
+        reviews=reviews and contents.review_table(reviews),
+    )
+
+
+@router.post("/parts/{id}/reviews")
+def review(site: Here, user: Manager, id: str, given: Annotated[NewReview, Form()]) -> Response:
+    api.review(site, user, id, given)
+    return RedirectResponse(f"/parts/{id}", 303)
+
+
+@router.get("/quality")
+def quality(request: Request, site: Here, given: Annotated[Charting, fastapi.Query()]) -> Response:
+    trend, latest = Trend(site.shared, given.query), site.shared.search(given.query, LATEST)
+    measured = processes(reversed(latest))
+    choices = {f"{each.label}, {each.recipe} on {each.station}": each for each in measured}
+    # Unless one is asked for, the measurement that is nearest to its limits.
+    chosen = given.chart if given.chart in choices else min(choices, key=lambda name: _cpk(choices[name]), default=None)
+    return page(
+        request,
+        "quality.html",
+        trend=trend,
+        charts=contents.trend_charts(trend),
+        capability=measured and contents.capability_table(measured),
+        note=f"From the latest {len(latest):,} parts. {contents.CAPABILITY_NOTE}",
+        choices=choices,
+        mixed=len({(each.station, each.recipe) for each in measured}) > 1,
+        chosen=chosen,
+        control=chosen and control_chart(choices[chosen]),
+        **_filter_bar(request, site),
+    )
+
+
+def _cpk(process: Process) -> float:
+    cpk = process.indices(process.sigma_within)[1]
+    return math.inf if cpk is None else cpk
+
+
+def _filter_bar(request: Request, site: Site) -> dict[str, Any]:
+    typed = {name: text for name, text in request.query_params.items() if text and name in Query.model_fields}
+    names = site.shared.names() | {
+        "verdict": [verdict.value for verdict in Verdict],
+        "review": ["confirmed", "disputed"],
+    }
+    return {"typed": typed, "filters": urlencode(typed), "names": names}
