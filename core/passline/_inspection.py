@@ -69,6 +69,8 @@ class Inspection:
     """The number by which the PLC picked the recipe."""
     acknowledged: bool | None = None
     """Whether a tracking PLC read the verdict, or the conveyor's diverter opened for the part."""
+    dropped: int = 0
+    """In `publish` mode: how many of the cameras' turns went unused just before this one, as the station was busy."""
     texts: Mapping[str, str | tuple[str, ...]] = field(default_factory=dict)
     """The results that are text, such as the codes that were read."""
     serial: str | None = None
@@ -95,7 +97,7 @@ class Inspection:
             "measurements": {name: _as_json(value) for name, value in self.measurements.items()},
         }
         extras: dict[str, Any] = {"warnings": list(self.warnings), "id": self.id, "recipe": self.recipe}
-        extras |= {"serial": self.serial, "texts": dict(self.texts)}
+        extras |= {"serial": self.serial, "texts": dict(self.texts), "dropped": self.dropped}
         line |= {key: value for key, value in extras.items() if value}
         return line if self.acknowledged is None else line | {"acknowledged": self.acknowledged}
 
