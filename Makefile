@@ -27,6 +27,8 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/pip install --quiet pydensecrf2 scikit-image
 	$(BIN)/python benchmarks/crf.py
+	$(BIN)/pip install --quiet pillow-heif
+	$(BIN)/python benchmarks/recording.py
 	$(BIN)/python benchmarks/gears.py
 	$(BIN)/python benchmarks/sparks.py
 

@@ -1,30 +1,32 @@
-"""The records and the web station. Name any of `upload`, `writing`, `pages` and `slowdown`, or none for all."""
+"""The records and the web station. Name any of `BENCHMARKS`, or none for all."""
 
-import json
 import random
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
 import httpx2
 import numpy as np
+import psutil
 
 from passline import Engine, RecordSettings, load_recipe, read_frame
 from passline_plugins.records.record import Record, Setup, new_id
 from passline_plugins.records.store import Store
 from passline_tools.recording.writer import Entry, Writer
 from passline_tools.synthetic.discs import disc
-from timing import ROOT, race
+from timing import ROOT, ball_screw_photographs, race
 
 INSPECT = Path(sys.executable).with_name("inspect")
 DISC = load_recipe(ROOT / "recipes/disc/recipe.yaml")
-PARTS, YEAR = 1_000_000, 365 * 86400
+PARTS, YEAR, ROUNDS = 1_000_000, 365 * 86400, 5
 
 
 def inspections():
@@ -57,7 +59,7 @@ def upload(folder):
     grain = np.random.default_rng(0).normal(0, 4, (3000, 4000, 3))
     photo = PIL.Image.fromarray((large * np.array([1, 0.95, 0.85]) + grain).clip(0, 255).astype(np.uint8))
     photo.save(folder / "photo.jpg", quality=92)
-    photo.save(folder / "photo.heic", quality=45, tile_size=512, enc_params={"preset": "ultrafast"})
+    photo.save(folder / "photo.heic", quality=60, tile_size=512, enc_params={"preset": "ultrafast"})
     (folder / "disc.yaml").write_text(f"extends: {DISC.path}\nset: {{capture.scale: 0.016 mm/px}}")
     with serving(folder, folder / "disc.yaml") as client:
 
@@ -130,30 +132,59 @@ def pages(folder):
         print(f"{path:42} median {np.median(times):4.0f} ms, slowest {times.max():4.0f} ms")
 
 
-def slowdown(folder):
-    """A station that runs flat out, with records and without, once it has warmed up."""
-    for number in range(50):
-        cv2.imwrite(str(folder / f"{number}.jpg"), disc(number, ovality=1.2 * (number == 0)))
-    link = ", plc: {modbus_server: {port: 15027}}}\nlink: {with: plc, mode: publish, hold: 1 ms}"
-    for name, rest in ("no link", "}"), ("behind a link", link):
-        station = f"station: 1\ndevices: {{top: {{folder: {{path: ., loop: true}}}}{rest}\n"
-        (folder / "without.yaml").write_text(station)
-        (folder / "with.yaml").write_text(station + "records: {path: records}")
-        rounds = np.array([[pace(folder / f"{each}.yaml") for each in ("without", "with")] for _ in range(5)])
-        (without, _), (slower, later) = np.median(rounds[:, 0], 0), np.median(rounds[:, 1] / rounds[:, 0], 0) - 1
-        print(
-            f"{name}: {1000 * without:.2f} ms a part; recording adds {slower:.1%} to it, and {later:.1%} to a verdict's time"
-        )
+def slowdown(recipe, link, folder):
+    """A station that runs flat out, with records and without. One part in fifty is a reject."""
+    if recipe == "disc":
+        for number in range(50):
+            cv2.imwrite(str(folder / f"{number}.jpg"), disc(number, ovality=1.2 * (number == 0)))
+    else:
+        with Engine(load_recipe(ROOT / "recipes" / recipe / "recipe.yaml")) as engine:
+            passes = {file: engine.inspect(read_frame(file)).is_plain for file in ball_screw_photographs()[:30]}
+        good, bad = ([file for file in passes if passes[file] is wanted] for wanted in (True, False))
+        for number in range(50):
+            (folder / f"{number}.jpg").symlink_to(good[number % len(good)] if number else bad[0])
+    rest = ", plc: {modbus_server: {port: 15027}}}\nlink: {with: plc, mode: publish, hold: 1 ms}" if link else "}"
+    station = f"station: 1\ndevices: {{top: {{folder: {{path: ., loop: true}}}}{rest}\n"
+    (folder / "without.yaml").write_text(station)
+    (folder / "with.yaml").write_text(station + "records: {path: records}")
+    rounds = np.array([[pace(recipe, folder / f"{each}.yaml") for each in ("without", "with")] for _ in range(ROUNDS)])
+    ratios, share = rounds[:, 1, 0] / rounds[:, 0, 0] - 1, np.median(rounds[:, 1, 1])
+    print(f"{recipe}, {'behind a' if link else 'no'} link: {1000 * np.median(rounds[:, 0, 0]):.1f} ms a part", end=". ")
+    print(f"Recording adds {np.median(ratios):.1%}, from {ratios.min():.1%} to {ratios.max():.1%}", end=". ")
+    print(f"The store's process takes {share:.1%} of the station's processor time")
 
 
-def pace(station, warm=1000, count=2500):
-    command = [INSPECT, "run", DISC.path, "--station", station, "--json", "--count", str(count)]
+def pace(recipe, station, warm=2, timed=2.5):
+    command = [INSPECT, "run", ROOT / "recipes" / recipe, "--station", station, "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
-        times, lines = zip(*((time.perf_counter(), line) for line in run.stdout), strict=True)
-    return (times[-1] - times[warm]) / (count - warm - 1), np.mean([json.loads(line)["ms"] for line in lines[warm:]])
+        run.stdout.readline()
+        for seconds in warm, timed:
+            before, times = processor_time(run.pid), [time.perf_counter()]
+            while run.stdout.readline() and times[-1] < times[0] + seconds:
+                times.append(time.perf_counter())
+        used = processor_time(run.pid) - before
+        run.terminate()
+        run.stdout.read()
+    return np.diff(times).mean(), used["passline-store"] / used.total()
 
+
+def processor_time(pid):
+    used, first = Counter(), psutil.Process(pid)
+    for process in first, *first.children(recursive=True):
+        used[process.name()] += sum(process.cpu_times()[:2])
+    return used
+
+
+BENCHMARKS = {
+    "upload": upload,
+    "writing": writing,
+    "pages": pages,
+    "disc": partial(slowdown, "disc", False),
+    "disc-link": partial(slowdown, "disc", True),
+    "ball-screw-link": partial(slowdown, "ball-screw", True),
+}
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["upload", "writing", "pages", "slowdown"]:
+    for name in sys.argv[1:] or BENCHMARKS:
         with tempfile.TemporaryDirectory() as scratch:
-            globals()[name](Path(scratch))
+            BENCHMARKS[name](Path(scratch))

@@ -15,7 +15,7 @@ from ._plugins import catalogue, find, hook
 from ._publish import Publisher
 from ._rasters import Image, Mask
 from ._recipe import Recipe, load_recipe
-from ._records import RecordSettings
+from ._records import RecordSettings, Sampler
 from ._regions import Region, Regions
 from ._registers import (
     MAGIC,
@@ -117,6 +117,7 @@ __all__ = [
     "Regions",
     "Resource",
     "Runtime",
+    "Sampler",
     "Scale",
     "Settings",
     "SetupError",

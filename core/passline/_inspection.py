@@ -87,6 +87,11 @@ class Inspection:
         """What to show people beside the verdict: the reason, or why a part is marginal."""
         return self.reason or "; ".join(f"marginal: {warning}" for warning in self.warnings)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is neither rejected nor marginal."""
+        return not self.warnings and self.verdict in (Verdict.PASS, Verdict.MEASURED)
+
     def as_json(self) -> dict[str, Any]:
         """The line that `inspect run --json` prints."""
         line: dict[str, Any] = {

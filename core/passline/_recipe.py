@@ -69,11 +69,8 @@ class Recipe:
     """Which of `texts` is the part's serial number. Empty for none."""
     sha256: str
     """Of what the recipe says once `extends` and `set` are applied, so that comments and layout do not count."""
-
-    @property
-    def name(self) -> str:
-        """The file's name, or its folder's for a `recipe.yaml`."""
-        return self.path.absolute().parent.resolve().name if self.path.stem == "recipe" else self.path.stem
+    name: str
+    """The file's name, or its folder's for a `recipe.yaml`."""
 
     @property
     def models(self) -> list[Model]:
@@ -142,6 +139,7 @@ def load_recipe(path: Path | str, changes: Iterable[str] = ()) -> Recipe:
         plugins=tuple(wiring.plugins),
         texts=tuple(wire.name for _, wire in scope.wires if wire.kind.is_text),
         serial=serial,
+        name=Path(path).parent.resolve().name if Path(path).stem == "recipe" else Path(path).stem,
         sha256=hashlib.sha256(ascii(root.plain()).encode()).hexdigest(),
     )
 

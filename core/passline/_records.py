@@ -1,4 +1,4 @@
-"""What a station file says about its records. The plugin `records` keeps them."""
+"""What a station file says about its records, and whose pictures go into them. The plugin `records` keeps them."""
 
 import socket
 from pathlib import Path
@@ -7,19 +7,20 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, field_validator
 
+from ._inspection import Inspection
 from ._settings import Settings
-from ._units import Ratio, percent
+from ._units import ROUNDING, Ratio, percent
 
 
 def _address(*schemes: str) -> AfterValidator:
     def check(text: str) -> str:
         try:
             parts = urlsplit(text)
-            usable = parts.scheme in schemes and parts.port != 0
+            usable = parts.scheme in schemes and parts.port != 0 and text.count("@") < 2
         except ValueError:
             usable = False
         if not usable:  # the text is not repeated, since it may hold a password
-            raise ValueError(f"write it as {schemes[0]}://USER:PASSWORD@HOST:PORT/NAME")
+            raise ValueError(f"write it as {schemes[0]}://USER:PASSWORD@HOST:PORT/NAME, with %40 for an @ in those")
         return text
 
     return AfterValidator(check)
@@ -40,7 +41,7 @@ class RecordSettings(Settings):
         pattern=r"^\w[\w .-]{0,63}$",
         description="This station's name in the records. By default, the host name.",
     )
-    url: Annotated[str, _address("postgresql")] | None = Field(
+    url: Annotated[str, _address("postgresql", "postgres", "postgresql+psycopg")] | None = Field(
         default=None, repr=False, description="A PostgreSQL database to which the records are copied."
     )
     mqtt: Annotated[str, _address("mqtt", "mqtts")] | None = Field(
@@ -67,3 +68,19 @@ class RecordSettings(Settings):
         if not 0 <= share.value <= 100:
             raise ValueError("a share is from 0 % to 100 %")
         return share
+
+
+class Sampler:
+    """Picks the parts whose pictures are kept: every reject and marginal part, and an even share of the rest."""
+
+    def __init__(self, share: Ratio) -> None:
+        self._share = share.value
+        self._credit = 100.0 if self._share else 0.0
+
+    def keeps(self, inspection: Inspection, *, has_pictures: bool = True) -> bool:
+        """A pass that came without pictures leaves its turn to the next."""
+        if not inspection.is_plain:
+            return has_pictures
+        due = has_pictures and self._credit >= 100 - ROUNDING
+        self._credit += self._share - 100 * due
+        return due

@@ -165,11 +165,12 @@ class Remote:
         """The link has the last word: a part that passed too late is ERROR."""
         outcome, evidence = part.outcome, parcels.get("evidence")
         assert outcome.verdict
-        found: Inspection = evidence.open(keep=True) if evidence else Inspection("", outcome.verdict)
+        found: Inspection
+        found, wanted = evidence.open(keep=True) if evidence else (Inspection("", outcome.verdict), True)
         results = {}
-        if "frames" in parcels:
+        if "frames" in parcels and (wanted or outcome.reason):
             results = self._orders.recipes[part.recipe].place(parcels["frames"].open(keep=True)) | {**found.results}
-        elif self._orders.evidence and evidence:
+        elif wanted and evidence:
             self._without_pictures += 1
         return replace(
             found,

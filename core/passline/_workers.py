@@ -13,6 +13,7 @@ from ._channel import Channel, brief
 from ._engine import Engine
 from ._errors import InspectionError, SetupError
 from ._inspection import magnitude
+from ._orders import PictureChoice
 from ._parcel import Parcel
 from ._processes import hurry
 from ._rasters import Mask
@@ -44,24 +45,25 @@ def photograph(link: Channel, sources: Mapping[int, Sequence[Source]], taken: Ma
         raise SetupError(acquisition.broken)  # a driver that has lost its camera is safest in a new process
 
 
-def analyse(link: Channel, engine: Engine, pictures: bool) -> None:
+def analyse(link: Channel, engine: Engine, choice: PictureChoice) -> None:
     os.nice(NICENESS)
     with engine:
         engine.warm_up()
         gc.freeze()
         link.send("ready", [brief(line) for line in engine.in_use])
         while True:
-            _judge(link, engine, link.receive()[0], pictures)
+            _judge(link, engine, link.receive()[0], choice)
 
 
-def _judge(link: Channel, engine: Engine, frames: Parcel, pictures: bool) -> None:
+def _judge(link: Channel, engine: Engine, frames: Parcel, choice: PictureChoice) -> None:
     """The verdict goes first, since the evidence can be large."""
     inspection = engine.inspect(frames.open())
     values = [magnitude(inspection.measurements.get(name, math.nan)) for name in engine.recipe.publish]  # type: ignore[arg-type]
     link.send("judged", inspection.verdict.value, int(inspection.code), values)
+    pictures = choice.wants(inspection)
     found = {name: each for name, each in inspection.results.items() if pictures and isinstance(each, Mask | Regions)}
     try:
-        evidence = Parcel.of(replace(inspection, results=found))
+        evidence = Parcel.of((replace(inspection, results=found), pictures))
     except (PicklingError, AttributeError, TypeError):  # a plugin's region may be drawn by a local function
-        evidence = Parcel.of(replace(inspection, results={}))
+        evidence = Parcel.of((replace(inspection, results={}), pictures))
     link.send("evidence", parcels=[evidence])

@@ -190,6 +190,7 @@ def test_every_record_reaches_the_broker_although_the_cable_was_cut(store):
         ("quota: 10", "needs a unit"),
         ("passes: 120 %", "0 % to 100 %"),
         ("url: 'mysql://me:secret@db/x'", "postgresql://"),
+        ("url: 'postgresql://me:top@secret@db/x'", "%40"),
         ("mqtt: 'mqtt://broker/a/#'", "wildcard"),
         ("shifts: ['25:00']", "shifts"),
     ],

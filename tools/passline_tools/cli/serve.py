@@ -1,5 +1,6 @@
 """`inspect serve`"""
 
+import gc
 import logging
 import os
 import socket
@@ -75,6 +76,7 @@ def serve(
         with _listen(host, port) as listener, suppress(KeyboardInterrupt):
             where = f"{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             print(f"Serving {settings.station} at http{'s' * bool(certificate)}://{where}", flush=True)
+            gc.freeze()  # a full collection over all that was imported would cost some page 130 ms
             uvicorn.Server(config).run([listener])
 
 

@@ -11,13 +11,13 @@ from importlib.util import find_spec
 
 from typing_extensions import Self
 
-from passline import Frame, Inspection, Line, Mask, Regions, SetupError, Station, Verdict
+from passline import Frame, Inspection, Line, Mask, Regions, Sampler, SetupError, Station
 from passline_plugins.records.record import new_id
 
 from .live import LiveServer, LotFile, checked_lot
 from .writer import Entry, Writer
 
-BATCH_EVERY, RETRY = 0.2, 1.0
+BATCH_EVERY, RETRY, FRESH = 0.2, 1.0, 0.5
 MOST_RECORDS, RECORDS_AT_ONCE = 100_000, 2000
 MOST_BYTES, BYTES_AT_ONCE = 256_000_000, 8_000_000
 """Of frames that wait for the store."""
@@ -37,10 +37,11 @@ class Recorder:
         self._pictures: deque[tuple[Entry, int]] = deque()
         self._bytes_in = self._bytes_out = self._lost_records = self._lost_pictures = 0
         self._lost_at, self._busy_since = -math.inf, math.inf
-        self._pass_due = 100.0 if self._settings.passes.value else 0.0
+        self._sampler = Sampler(self._settings.passes)
         self._trouble, self._far_alarms, self._told = "", list[str](), list[str]()
         self._leaving = threading.Event()
-        self.latest: Entry | None = None
+        self._latest: Entry | None = None
+        self._latest_with_pictures: Entry | None = None
         self.name, self.lot = self._settings.station, ""
 
     def __enter__(self) -> Self:
@@ -79,14 +80,22 @@ class Recorder:
             raise SetupError(f"the records in {self._settings.path} are incomplete")
 
     def add(self, inspection: Inspection) -> None:
-        self.latest = entry = Entry(new_id(inspection.triggered), self.lot, inspection)
+        self._latest = entry = Entry(new_id(inspection.triggered), self.lot, inspection)
+        if inspection.results or not inspection.is_plain:
+            self._latest_with_pictures = entry
         self._wait_for_room()
         if len(self._records) >= MOST_RECORDS:
             self._lost_records, self._lost_at = self._lost_records + 1, time.monotonic()
             return
         self._records.append(entry._replace(inspection=replace(inspection, results={})))
-        if self._keeps_pictures(inspection):
+        if self._sampler.keeps(inspection, has_pictures=bool(inspection.results)):
             self._add_pictures(entry)
+
+    @property
+    def latest(self) -> Entry | None:
+        """For the screen. On a quick line most plain passes come without pictures, so a moment's older part will do."""
+        shown = self._latest_with_pictures
+        return shown if shown and time.time() < shown.inspection.triggered + FRESH else self._latest
 
     @property
     def alarms(self) -> list[str]:
@@ -95,13 +104,6 @@ class Recorder:
         stuck = [f"records wait in memory: {cause}" for cause in [self._trouble or late] if cause]
         losses = ["records or pictures are being lost, since too many wait"] * (now < self._lost_at + LINGER)
         return [*stuck, *losses, *self._far_alarms]
-
-    def _keeps_pictures(self, inspection: Inspection) -> bool:
-        if inspection.warnings or inspection.verdict in (Verdict.FAIL, Verdict.ERROR):
-            return True
-        due = self._pass_due >= 100 - 1e-6
-        self._pass_due += self._settings.passes.value - 100 * due
-        return due
 
     def _add_pictures(self, entry: Entry) -> None:
         findings = self._line.recipes[entry.inspection.recipe].findings

@@ -50,7 +50,8 @@ class Trend(Summary):
     """A summary that is also cut into periods, which suit its span."""
 
     def __init__(self, store: Store, query: Query) -> None:
-        first, last = (store.search(query, 1, oldest_first=order) for order in (True, False))
+        first = store.search(query, 1, oldest_first=True)
+        last = first and store.search(query, 1)
         self.span = (first[0].time, last[0].time) if first and last else None
         self.starts: list[datetime] = []
         self.shares: list[float] = []

@@ -10,6 +10,7 @@ from fastapi.responses import RedirectResponse
 
 from passline import Verdict
 from passline_plugins.records.record import Query
+from passline_plugins.records.schema import MICROSECOND
 
 from ..reporting import contents
 from ..reporting.capability import Process, processes
@@ -57,7 +58,9 @@ def review(site: Here, user: Manager, id: str, given: Annotated[NewReview, Form(
 
 @router.get("/quality")
 def quality(request: Request, site: Here, given: Annotated[Charting, fastapi.Query()]) -> Response:
-    trend, latest = Trend(site.shared, given.query), site.shared.search(given.query, LATEST)
+    trend, latest = Trend(site.shared, given.query), []
+    if trend.span:  # what lies outside it has been searched once already
+        latest = site.shared.search(given.query.but(since=trend.span[0], until=trend.span[1] + MICROSECOND), LATEST)
     measured = processes(reversed(latest))
     choices = {f"{each.label}, {each.recipe} on {each.station}": each for each in measured}
     # Unless one is asked for, the measurement that is nearest to its limits.

@@ -24,7 +24,7 @@ def _ago(time: datetime) -> str:
 TEMPLATES.filters.update(when=when, toned=toned, ago=_ago, grouped="{:,}".format)
 
 
-def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     common = {
         "path": request.scope["path"],
         "user": getattr(request.state, "user", None),
