@@ -73,6 +73,11 @@ class Recipe:
     """The file's name, or its folder's for a `recipe.yaml`."""
 
     @property
+    def has_fixed_scale(self) -> bool:
+        """Whether its millimetres hold only for one camera at one distance."""
+        return any(call.settings.get("scale") for call in calls(self.actions))
+
+    @property
     def models(self) -> list[Model]:
         """The model folders that its steps name."""
         return [each for call in calls(self.actions) for each in call.settings.values() if isinstance(each, Model)]

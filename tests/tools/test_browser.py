@@ -114,6 +114,7 @@ def measure(visit):
     visit.press("Same workpiece")
     send(DISC / "samples/5-oval.jpg")
     visit.sees(".verdict.FAIL", f"{AWKWARD} · 刮研机 3")
+    visit.sees("main", "This recipe has a fixed scale")
     visit.sees(".brief", "missed")
     visit.look("result")
 

@@ -18,7 +18,7 @@ from passline_tools.recording.live import LotFile, ask
 from records import disc_station
 from servers import Mosquitto
 from stations import BAD, GOOD, Running, eventually, free_port, lay_out, polling
-from support import BALL_SCREW, DISC, INSPECT, inspect, needs, rows, write
+from support import BALL_SCREW, DISC, INSPECT, ROOT, inspect, needs, recipe_text, rows, write
 
 FOLDER = Path("records")
 
@@ -51,6 +51,22 @@ def test_each_part_is_recorded_and_its_frames_give_the_same_result_again(store):
         for part in parts[2:]:
             again = engine.inspect(store.frames(part.id)).as_json()
             assert again["measurements"] == part.model_dump()["measurements"]
+
+
+def test_several_views_and_a_serial_number_are_recorded_and_the_manuals_example_replays_them(store, capsys):
+    for view, pixels in ("left", GOOD), ("right", BAD):
+        write(f"parts/a_{view}.png", pixels)
+    steps = "strobe: {lights: [right, left]}, view: {light: left}, faulty.stamp, threshold: {keep: dark}, blobs, count"
+    write("recipe.yaml", recipe_text(steps, "serial: stamp\nrequire: [count == 1, stamp like XY-*]"))
+    write("stricter.yaml", "extends: recipe.yaml\nrequire: [count == 1]")
+    write("station.yaml", "station: 1\nrecords: {path: records}")
+    inspect("run", "recipe.yaml", "--station", "station.yaml", "--images", "parts")
+    (part,) = store.search(Query(serial="AB-200"))
+    assert (part.texts, part.cause) == ({"stamp": "AB-200"}, "stamp like XY-*")
+    assert (store.frames(part.id)["right"].pixels == BAD).all()
+    store.add_review(part.id, "disputed", "mia")
+    exec((ROOT / "docs/records.md").read_text().split("```python")[1].split("```")[0], {})
+    assert capsys.readouterr().out == "a FAIL PASS\n"
 
 
 def test_the_model_the_runtime_and_an_error_are_recorded(store):

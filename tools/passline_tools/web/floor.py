@@ -68,7 +68,7 @@ def measure(request: Request, site: Here, user: Worker, upload: Uploaded) -> Res
         values = {"recipes": site.measuring.recipes, "given": dict(upload), "message": refusal.detail}
         return page(request, "measure.html", refusal.status_code, **values)
     if trouble:
-        return _result(request, record, Picture(overlay).url, f"This result is not recorded: {trouble}")
+        return _result(request, site, record, Picture(overlay).url, f"This result is not recorded: {trouble}")
     return RedirectResponse(f"/measure/{record.id}", 303)
 
 
@@ -76,9 +76,10 @@ def measure(request: Request, site: Here, user: Worker, upload: Uploaded) -> Res
 def result(request: Request, site: Here, id: str) -> Response:
     record, store = site.find(id, anywhere=False)
     overlay = store.overlay(id)
-    return _result(request, record, Picture(overlay).url if overlay else "")
+    return _result(request, site, record, Picture(overlay).url if overlay else "")
 
 
-def _result(request: Request, record: Record, overlay: str, message: str = "") -> Response:
+def _result(request: Request, site: Site, record: Record, overlay: str, message: str = "") -> Response:
+    caution = site.measuring.caution(record.recipe) if record.station != site.settings.station else ""
     values = {"overlay": overlay, "results": results(record), "advice": advice(record), "message": message}
-    return page(request, "result.html", record=record, **values)
+    return page(request, "result.html", record=record, caution=caution, **values)

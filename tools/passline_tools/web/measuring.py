@@ -25,6 +25,7 @@ ADVICE = {
     "marker": "Get the whole marker into the picture, flat on the part, with nothing else of its colour in view.",
     "border": "Step back until there is room all round the part.",
 }
+FIXED_SCALE = "This recipe has a fixed scale. It holds only for the camera and the distance that it was set for."
 GENERAL_ADVICE = "Hold the camera still and square to the part, with all of it in view and evenly lit."
 
 
@@ -62,6 +63,10 @@ class Measuring:
     @property
     def recipes(self) -> list[str]:
         return list(self._engines)
+
+    def caution(self, recipe: str) -> str:
+        engine = self._engines.get(recipe)
+        return FIXED_SCALE if engine and engine.recipe.has_fixed_scale else ""
 
     def measure(self, photo: bytes, recipe: str, workpiece: str, **details: str) -> Measured:
         if recipe not in self._engines:
