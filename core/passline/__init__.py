@@ -1,5 +1,6 @@
 """Passline's public API: values, steps, devices, recipes and the engine that runs them."""
 
+from ._calibration import Calibration, Lens
 from ._claims import InUse, claim
 from ._conveying import Conveying
 from ._engine import Engine
@@ -9,12 +10,13 @@ from ._grid import Array, Box, Grid
 from ._handshake import Handshake, Part
 from ._inspection import ErrorCode, Inspection, Measurement, Verdict
 from ._line import Line
+from ._marks import Figure, HeatMask
 from ._model import Model, ModelInfo
 from ._plan import Action, Call, ForEach, Shot
 from ._plugins import catalogue, find, hook
 from ._publish import Publisher
 from ._rasters import Image, Mask
-from ._recipe import Recipe, load_recipe
+from ._recipe import Recipe, load_recipe, load_start
 from ._records import RecordSettings, Sampler
 from ._regions import Region, Regions
 from ._registers import (
@@ -73,6 +75,7 @@ __all__ = [
     "Array",
     "Belt",
     "Box",
+    "Calibration",
     "Call",
     "Camera",
     "Computation",
@@ -82,10 +85,12 @@ __all__ = [
     "Engine",
     "ErrorCode",
     "Fault",
+    "Figure",
     "ForEach",
     "Frame",
     "Grid",
     "Handshake",
+    "HeatMask",
     "Image",
     "InUse",
     "Input",
@@ -94,6 +99,7 @@ __all__ = [
     "Io",
     "Label",
     "Length",
+    "Lens",
     "Light",
     "Line",
     "LostFrame",
@@ -140,6 +146,7 @@ __all__ = [
     "find",
     "hook",
     "load_recipe",
+    "load_start",
     "load_station",
     "mm",
     "mm2",

@@ -13,6 +13,7 @@ from ._channel import Channel, brief
 from ._engine import Engine
 from ._errors import InspectionError, SetupError
 from ._inspection import magnitude
+from ._marks import Figure
 from ._orders import PictureChoice
 from ._parcel import Parcel
 from ._processes import hurry
@@ -61,7 +62,8 @@ def _judge(link: Channel, engine: Engine, frames: Parcel, choice: PictureChoice)
     values = [magnitude(inspection.measurements.get(name, math.nan)) for name in engine.recipe.publish]  # type: ignore[arg-type]
     link.send("judged", inspection.verdict.value, int(inspection.code), values)
     pictures = choice.wants(inspection)
-    found = {name: each for name, each in inspection.results.items() if pictures and isinstance(each, Mask | Regions)}
+    shown = inspection.results if pictures else {}
+    found = {name: each for name, each in shown.items() if isinstance(each, Mask | Regions | Figure)}
     try:
         evidence = Parcel.of((replace(inspection, results=found), pictures))
     except (PicklingError, AttributeError, TypeError):  # a plugin's region may be drawn by a local function

@@ -109,10 +109,10 @@ def test_behind_a_link_the_acknowledgement_is_recorded_and_a_full_disk_stops_no_
 
 
 def test_a_disk_that_really_fills_up_costs_no_record():
-    disc_station(camera="loop: true, every: 10 ms")
+    disc_station(camera="loop: true, every: 50 ms")
     script = f"""
-        mkdir records && mount -t tmpfs -o size=40m none records || exit
-        {INSPECT} run disc.yaml --json --count 1 > before.json
+        mkdir records && mount -t tmpfs -o size=300m none records || exit
+        {INSPECT} run disc.yaml --json --count 1 > log.txt
         cat /dev/zero > records/ballast
         {INSPECT} run disc.yaml --json > out.json 2> log.txt &
         until grep -q 'ALARM: records wait' log.txt && [ $(wc -l < out.json) -gt 20 ]; do sleep 0.1; done

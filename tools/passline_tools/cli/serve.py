@@ -46,12 +46,12 @@ def serve(
     station_path = station_path or station_beside(recipe_paths[0] if recipe_paths else None) or HERE
     station, settings = station_with_records(station_path)
     if recipe_paths:
-        recipes = [load_recipe(recipe_file(path)) for path in recipe_paths]
+        recipes = [load_recipe(recipe_file(path), (), station.calibrations) for path in recipe_paths]
         if several := [recipe for recipe in recipes if len(recipe.views) > 1]:
             raise SetupError(f"{several[0].path} needs {len(several[0].views)} pictures of a part, and a photo is one")
     else:
         beside = recipe_file(station_path if station_path.is_dir() else station_path.parent)
-        own = [*([load_recipe(beside)] if beside.exists() else []), *station.recipes.values()]
+        own = [*([load_recipe(beside, (), station.calibrations)] if beside.exists() else []), *station.recipes.values()]
         recipes = [recipe for recipe in own if len(recipe.views) == 1]
     if certificate or key:
         _check_certificate(certificate, key)

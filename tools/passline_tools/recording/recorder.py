@@ -11,7 +11,7 @@ from importlib.util import find_spec
 
 from typing_extensions import Self
 
-from passline import Frame, Inspection, Line, Mask, Regions, Sampler, SetupError, Station
+from passline import Figure, Frame, Inspection, Line, Mask, Regions, Sampler, SetupError, Station
 from passline_plugins.records.record import new_id
 
 from .live import LiveServer, LotFile, checked_lot
@@ -21,8 +21,10 @@ BATCH_EVERY, RETRY, FRESH = 0.2, 1.0, 0.5
 MOST_RECORDS, RECORDS_AT_ONCE = 100_000, 2000
 MOST_BYTES, BYTES_AT_ONCE = 256_000_000, 8_000_000
 """Of frames that wait for the store."""
-LATE, STUCK, HUNG = 3.0, 10.0, 60.0
-"""Seconds that a batch may take before there is an alarm, nothing waits for it any more, and its process is killed."""
+LATE, HUNG = 3.0, 60.0
+"""Seconds that a batch may take before there is an alarm, and before its process is killed."""
+STARTING = 10.0
+"""Further seconds for a new process, which has much to import."""
 LINGER = 30.0
 """Seconds for which a loss stays an alarm, so that it is seen."""
 log = logging.getLogger("passline.records")
@@ -64,7 +66,7 @@ class Recorder:
     def __exit__(self, *_: object) -> None:
         self._leaving.set()
         try:
-            while self._sender.is_alive() and time.monotonic() < self._busy_since + STUCK:
+            while self._sender.is_alive() and time.monotonic() < self._busy_since + HUNG:
                 self._sender.join(0.05)
             self._watcher.join(RETRY)
             if not self._sender.is_alive():
@@ -106,9 +108,8 @@ class Recorder:
         return [*stuck, *losses, *self._far_alarms]
 
     def _add_pictures(self, entry: Entry) -> None:
-        findings = self._line.recipes[entry.inspection.recipe].findings
         results = entry.inspection.results.items()
-        shown = {name: each for name, each in results if name in findings or isinstance(each, Frame | Mask | Regions)}
+        shown = {name: each for name, each in results if isinstance(each, Frame | Mask | Regions | Figure)}
         size = sum(each.pixels.nbytes for each in shown.values() if isinstance(each, Frame | Mask))
         if self._bytes_in - self._bytes_out >= MOST_BYTES:
             self._lost_pictures, self._lost_at = self._lost_pictures + 1, time.monotonic()
@@ -121,7 +122,7 @@ class Recorder:
         link = self._station.link
         while len(self._records) >= 2 * RECORDS_AT_ONCE or self._bytes_in - self._bytes_out >= MOST_BYTES / 2:
             is_recording = self._line.part_count is not None and (not link or link.mode == "publish")
-            if not is_recording or self._trouble or time.monotonic() > self._busy_since + STUCK:
+            if not is_recording or self._trouble or time.monotonic() > self._busy_since + HUNG:
                 return
             time.sleep(0.002)
 
@@ -138,7 +139,7 @@ class Recorder:
     def _keep_up(self) -> None:
         while True:
             last, began = self._leaving.is_set(), time.monotonic()
-            self._busy_since = began + STUCK * (not self._writer.is_running)  # a new process has much to import
+            self._busy_since = began + STARTING * (not self._writer.is_running)
             more = self._send()
             self._busy_since = math.inf
             if last and not more:

@@ -189,6 +189,7 @@ def trace_facts(record: Record) -> dict[str, Cell | None]:
         "Reason code": str(record.code or ""),
         "Recipe SHA-256": setup.recipe_sha256,
         "Model SHA-256": "\n".join(hashes),
+        "Calibration": "\n".join(f"{camera} {sha}" for camera, sha in setup.calibrations.items()),
         "Runtime": setup.runtime,
     }
 
