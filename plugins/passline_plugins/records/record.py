@@ -51,7 +51,7 @@ class Setup(BaseModel):
 
     recipe_sha256: str
     models: dict[Text, dict[str, str]] = Field(description="For each model folder, the SHA-256 of its files.")
-    calibrations: dict[str, str] = Field(description="For each camera, the SHA-256 of its lens and plane.")
+    calibrations: dict[str, str] = Field(default={}, description="For each camera, the SHA-256 of its calibration.")
     runtime: Text
     limits: list[Limit]
 

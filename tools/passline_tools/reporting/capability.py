@@ -11,7 +11,7 @@ from passline_plugins.records.record import Record, Setup
 D2 = 1.128
 """The mean range of two normal values, in standard deviations."""
 FEWEST = 25
-CHARTED = 200
+CHARTED = 500
 
 
 @dataclass

@@ -67,17 +67,20 @@ def pareto(causes: Sequence[tuple[str, int]], most: int = 8) -> Picture:
     rest = [("all others", sum(count for _, count in causes[most - 1 :]))]
     names, counts = zip(*(causes if len(causes) <= most else [*causes[: most - 1], *rest]), strict=True)
 
+    rows = max(len(names), 3)
+
     def paint(axes: Axes) -> None:
         labels = [textwrap.fill(name, 34, max_lines=2, placeholder="…") for name in names]
         axes.barh(range(len(names)), counts, 0.62, color=RED)
         for row, (count, so_far) in enumerate(zip(counts, accumulate(counts), strict=True)):
             axes.text(count + max(counts) / 50, row, f"{count:,} ({so_far / sum(counts):.0%})", va="center", color=GREY)
         axes.set_yticks(range(len(names)), labels)
-        axes.set(xticks=[], ylim=(max(len(names), 5) - 0.5, -0.5))
+        axes.set(xticks=[], ylim=(rows - 0.5, -0.5))
         axes.grid(False)
         axes.spines["bottom"].set_visible(False)
 
-    return draw(paint, "Rejects by the first rule missed, with the running share.", margins=(2.5, 0.1, 1.1))
+    caption = "Rejects by the first rule missed, with the running share."
+    return draw(paint, caption, (7.2, min(2.8, 0.2 + 0.5 * rows)), margins=(2.5, 0.1, 1.1))
 
 
 def yield_over_time(starts: Sequence[datetime], shares: Sequence[float], period: str) -> Picture:

@@ -68,7 +68,8 @@ def _lot_report(store: Store, query: Query) -> Report:
         blocks += [Heading(title), chart]
     if measured:
         blocks += [Heading("Capability"), capability_table(measured), Paragraph(CAPABILITY_NOTE)]
-    for process in [process for process in measured if process.sigma_within][:MOST_CHARTS]:
+    varying = [each for each in measured if each.sigma_within and (each.low is None or each.low != each.high)]
+    for process in varying[:MOST_CHARTS]:
         blocks += [Heading(f"{process.name}: {process.recipe} on {process.station}"), charts.control_chart(process)]
     title = f"Lot {query.lot}" if query.lot else "Inspection summary"
     return Report(title, _printed(), [*blocks, *_rejects(store, query, trend.causes.total())])
