@@ -194,7 +194,8 @@ def test_every_record_reaches_the_broker_although_the_cable_was_cut(store):
             station.stop()
         eventually(lambda: {each["id"] for each in heard} == {part.id for part in store.each()})
         listener.loop_stop()
-        assert heard[2]["reason"].startswith("diameter is 39.6 mm")
+        once = {each["id"]: each["reason"] for each in heard}
+        assert [*once.items()] == [(part.id, part.reason) for part in store.each()]
 
         disc_station(f"mqtt: 'mqtt://127.0.0.1:{broker.port}/forbidden'")
         assert "refuses the topic forbidden" in inspect("run", "disc.yaml", "--count", 1).stderr
