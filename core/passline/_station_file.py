@@ -36,6 +36,7 @@ class StationFile(Settings):
     recipes: dict[Annotated[int, Field(ge=1, le=MAX_ID)], Path] = Field(
         default={}, description="The recipes that a tracking PLC can pick by number. 0 is the command line's."
     )
+    threads: int | None = Field(default=None, ge=1, le=256, description="The most threads for each of the `workers`.")
     workers: int | None = Field(
         default=None,
         ge=1,
@@ -70,7 +71,16 @@ def load_station(path: Path | str) -> Station:
     plugins = [name.partition(".")[0] for name in plugins]
     workers = file.workers or default_workers(on_gpu=bool(file.link) and runs_on_gpu(file.runtime))
     return Station(
-        devices, file.runtime, file.precision, file.link, plugins, recipes, workers, file.records, calibrations
+        devices,
+        file.runtime,
+        file.precision,
+        file.link,
+        plugins,
+        recipes,
+        workers,
+        records=file.records,
+        threads=file.threads,
+        calibrations=calibrations,
     )
 
 
