@@ -9,7 +9,7 @@ import typer
 
 from passline import SetupError
 
-from . import account, check, doctor, model, new, plc, report, run, schema, serve, steps
+from . import account, check, doctor, model, new, plc, replay, report, run, schema, serve, steps, study
 
 BAD_CALL = 2
 
@@ -27,6 +27,8 @@ app.command()(serve.serve)
 app.add_typer(account.app, name="account")
 app.add_typer(model.app, name="model")
 app.add_typer(plc.app, name="plc")
+app.command()(replay.replay)
+app.add_typer(study.app, name="study")
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from passline import Array
 
+from ..pasting import paste
 from .dataset import Sample
 from .lighting import relit
 
@@ -70,14 +71,10 @@ class Crops:
     def pasted(self) -> Crop:
         """An artificial defect: a real one, set into another surface and matched to its brightness."""
         source, ground = self.at_defect(), self.background()
-        near = cv2.dilate((source.truth > 0).view(np.uint8), np.ones((7, 7), np.uint8))
-        ring = cv2.dilate(near, np.ones((9, 9), np.uint8)) - near
-        gain = np.add(cv2.mean(ground.pixels, ring), 4) / np.add(cv2.mean(source.pixels, ring), 4)
+        pixels, near, gain = paste(source.pixels, source.truth, ground.pixels)
         # On so different a ground, the seam would be easier to learn than the defect.
-        if near.mean() > 0.5 or not 0.5 < gain[:3].mean() < 2:
+        if near.mean() > 0.5 or not 0.5 < gain < 2:
             return source
-        weight = cv2.GaussianBlur(near.astype(np.float32), (0, 0), 1.5)
-        pixels = cv2.blendLinear(cv2.multiply(source.pixels, gain), ground.pixels, weight, 1 - weight)
         return ground._replace(pixels=pixels, truth=np.where(near, source.truth, ground.truth))
 
     def defect_spot(self) -> Spot:

@@ -21,7 +21,9 @@ UnlabelledPictures = Annotated[
 
 _FOR_MODELS = ("jinja2", "onnx", "pycocotools", "sklearn")
 EXTRAS = {
+    "cluster": ("distributed",),
     "models": _FOR_MODELS,
+    "studies": ("jinja2", "matplotlib", "scipy"),
     "tensorrt": ("onnx",),
     "train": (*_FOR_MODELS, "safetensors", "timm", "torch", "torchvision"),
     "web": ("argon2", "fastapi", "itsdangerous", "jinja2", "limits", "matplotlib", "pi_heif", "typst", "uvicorn"),

@@ -1,0 +1,1 @@
+"""Evidence for sign-off: replay, detectability and gauge studies. It needs the `studies` extra."""

@@ -1,0 +1,123 @@
+"""Runs engines on many parts: in this process, on every core, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
+from contextlib import ExitStack
+from typing import TypeVar
+
+import cv2
+from typing_extensions import Self
+
+from passline import Engine, SetupError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+AHEAD = 3
+"""Tasks for each worker that are sent before their results are wanted. This is what bounds the memory."""
+PATIENCE = 15
+_opened = threading.local()  # an engine serves one thread, and a Dask worker has several
+
+
+class Pool:
+    """Each worker opens its own copy of `engines`, once."""
+
+    def __init__(self, engines: Sequence[Engine], workers: int, cluster: str | None = None) -> None:
+        self.engines, self.workers, self._cluster = engines, workers, cluster
+        self._executor: Executor | None = None
+        self._key = uuid.uuid4().hex
+        self._losses: tuple[type[BaseException], ...] = (BrokenExecutor,)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            if self._cluster:
+                self._executor = self._connect(stack)
+            elif self.workers > 1:
+                self._executor = self._start(stack)
+            else:
+                for engine in self.engines:
+                    stack.enter_context(engine)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def map(self, work: Callable[[Sequence[Engine], Task], list[Result]], tasks: Iterable[Task]) -> Iterator[Result]:
+        """All that `work` gives for each task, in the order of the tasks."""
+        waiting: deque[Future[list[Result]]] = deque()
+        # As bytes, since Dask would search lists for tasks of its own, and rebuild whatever they hold.
+        closed = pickle.dumps(self.engines) if self._executor else b""
+        try:
+            for task in tasks:
+                if self._executor is None:
+                    yield from work(self.engines, task)
+                    continue
+                waiting.append(self._executor.submit(_run, self._key, closed, work, pickle.dumps(task)))
+                if len(waiting) >= AHEAD * self.workers:
+                    yield from waiting.popleft().result()
+            while waiting:
+                yield from waiting.popleft().result()
+        except self._losses as error:
+            cause = "the cluster was lost, or a part kills each worker" if self._cluster else "a worker process died"
+            raise SetupError(f"{cause}, so there is no result ({type(error).__name__})") from None
+
+    def _start(self, stack: ExitStack) -> Executor:
+        context, cores = multiprocessing.get_context("spawn"), sorted(os.sched_getaffinity(0))
+        shares = context.SimpleQueue()
+        for index in range(self.workers):
+            shares.put(cores[index % len(cores) :: self.workers])
+        executor = ProcessPoolExecutor(self.workers, context, _settle, (shares,))
+        stack.callback(executor.shutdown, cancel_futures=True)
+        return executor
+
+    def _connect(self, stack: ExitStack) -> Executor:
+        """The scheduler gives the tasks of a lost worker to another."""
+        import distributed
+        from distributed.comm import CommClosedError
+
+        try:
+            client = stack.enter_context(distributed.Client(self._cluster, timeout=PATIENCE, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise SetupError(f"no Dask scheduler answers at {self._cluster}: {error}") from None
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE)
+        except distributed.TimeoutError:
+            raise SetupError(f"the scheduler at {self._cluster} has no worker") from None
+        self.workers = sum(client.nthreads().values())
+        self._losses = distributed.KilledWorker, CommClosedError, CancelledError
+        executor: Executor = client.get_executor(pure=False)
+        return executor
+
+
+def _run(key: str, engines: bytes, work: Callable[..., list[Result]], task: bytes) -> list[Result]:
+    if getattr(_opened, "key", None) != key:
+        getattr(_opened, "stack", ExitStack()).close()  # a cluster's worker outlives the command
+        _opened.key, _opened.stack = None, ExitStack()
+        _opened.engines = [_opened.stack.enter_context(engine) for engine in pickle.loads(engines)]
+        _opened.key = key
+    return work(_opened.engines, pickle.loads(task))
+
+
+def _settle(shares: "multiprocessing.SimpleQueue[list[int]]") -> None:
+    cores = shares.get()
+    os.sched_setaffinity(0, cores)  # libraries start a thread for each core that they may use
+    cv2.setNumThreads(len(cores))
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    os.nice(10)  # a station may be running on this box
+    os.dup2(2, 1)  # whatever a plugin prints
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
