@@ -107,8 +107,7 @@ def test_the_command_reports_and_leaves_out_parts_that_fail_anyway():
     write("good/spotted.png", cv2.circle(surface(), (150, 80), 9, 0, -1)), write("good/empty.png", b"")
     done = inspect("study", "detectability", ".", "--good", "good", "--defects", labelled_stains(), "--sizes", "4,16px")
     assert done.returncode == 0
-    # In the last of the four masked columns of cells, a defect may reach over the mask's edge.
-    assert 25 <= float(re.search(r"Blind to stain +(\S+) % of the area", done.stdout)[1]) <= 33.4
+    assert re.search(r"Blind to stain +33.4 % of the area", done.stdout)
     assert re.search(r"stain +100 % +at no size .* from 16 px", done.stdout)
     page = Path("detectability.html").read_text()
     assert all(text in page for text in ("inserted defects", "spotted.png", "empty.png", "Red is blind"))

@@ -120,12 +120,14 @@ def _known(recipe: Recipe, good: list[Path], bad: list[Path]) -> list["Part"]:
 
 def _of_one_recipe(store: "Store", query: "Query", recipe: Recipe) -> "Query":
     """Another product's parts would all fail. A changed recipe may have a new name, so the only one there will do."""
+    from passline_plugins.records.record import Query
+
+    if not query.recipe and store.count(Query(recipe=recipe.name)):
+        query = query.but(recipe=recipe.name)
     if not (count := store.count(query)):
-        raise SetupError("no recorded part matches")
+        raise SetupError(f"no recorded part matches{f' that {query.recipe} judged' * bool(query.recipe)}")
     if query.recipe:
         return query
-    if store.count(own := query.but(recipe=recipe.name)):
-        return own
     if store.count(only := query.but(recipe=store.search(query, 1)[0].recipe)) >= count:
         return only
     names = printable(", ".join(store.names()["recipe"]))

@@ -13,7 +13,7 @@ from passline import Engine, Grid, Image, Inspection, InspectionError, Length, S
 
 from .defects import CutOut, Drawn, Kind, insert
 from .parts import Part, batches
-from .places import Zone, read_zone
+from .places import Place, Zone, read_zone
 from .pool import Pool
 from .rates import Rate
 
@@ -125,23 +125,24 @@ class Study:
         in_cell: int = TRIALS_IN_CELL,
     ) -> None:
         """The map has trials of its own, so that leaving out its blind cells does not pick the lucky ones."""
-        grades = list(itertools.product(kinds, sizes, contrasts))
-        plain = max([size for size in sizes if self.typical.pixels(size) <= self.zone.cell_side], default=sizes[0])
-        cells = itertools.product(kinds, self.zone.shares, range(in_cell))
-        graded = [self._plan(*grade) for grade in grades for _ in range(trials)]
-        mapped = [self._plan(kind, plain, max(contrasts), cell) for kind, cell, _ in cells]
+        zone, random, pixels = self.zone, self._random, self.typical.pixels
+        grades = itertools.product(kinds, sizes, contrasts)
+        graded = [self._plan(*grade, zone.anywhere(random)) for grade in grades for _ in range(trials)]
+        plain = max([size for size in sizes if pixels(size) <= zone.cell_side], default=sizes[0])
+        mapped = [
+            self._plan(kind, plain, max(contrasts), zone.within(random, cell, pixels(plain)))
+            for kind, cell, _ in itertools.product(kinds, zone.shares, range(in_cell))
+        ]
         results = self._judged(graded + mapped, progress)
         self.graded, self.mapped = results[: len(graded)], results[len(graded) :]
 
         # Each trial that fell into a blind cell gets a stand-in outside them, so that both curves have as many.
-        stand_ins = []
-        for kind in kinds:
-            blind = self.blind(kind.kind)
-            seeing = {cell: share for cell, share in self.zone.shares.items() if cell not in blind}
-            for trial in graded if seeing else ():
-                if trial.kind == kind.kind and trial.cell in blind:
-                    cell = self._random.choice([*seeing], p=np.divide([*seeing.values()], sum(seeing.values())))
-                    stand_ins.append(self._plan(kind, trial.size, trial.contrast, cell))
+        stand_ins = [
+            self._plan(kind, trial.size, trial.contrast, zone.anywhere(random, without=blind))
+            for kind, blind in ((kind, self.blind(kind.kind)) for kind in kinds)
+            for trial in graded
+            if trial.kind == kind.kind and trial.cell in blind and len(blind) < len(zone.shares)
+        ]
         self.stand_ins = self._judged(stand_ins, progress)
 
     def cells(self, kind: str) -> dict[int, Rate]:
@@ -149,7 +150,7 @@ class Study:
         return {cell: _found(results) for cell, results in itertools.groupby(own, lambda each: each[0].cell)}
 
     def blind(self, kind: str) -> set[int]:
-        return {cell for cell, rate in self.cells(kind).items() if rate.share < 0.5}
+        return {cell for cell, rate in self.cells(kind).items() if rate.share <= 0.5}
 
     def curve(self, kind: str, contrast: float, *, blind_areas: bool = True) -> dict[Length, Rate]:
         """How many were found at each size. Without the blind areas, it is empty if there is nothing else."""
@@ -167,10 +168,10 @@ class Study:
             progress(len(verdicts), len(trials))
         return [(trial, verdicts[index]) for index, trial in enumerate(trials)]
 
-    def _plan(self, kind: Kind, size: Length, contrast: float, cell: int | None = None) -> Trial:
+    def _plan(self, kind: Kind, size: Length, contrast: float, place: Place) -> Trial:
         ground = int(self._random.integers(len(self.grounds)))
         defect = kind.at(self.grounds[ground].pixels(size), self._random)
-        return Trial(kind.kind, size, contrast, ground, defect, *self.zone.place(self._random, cell))
+        return Trial(kind.kind, size, contrast, ground, defect, *place)
 
     def _batches(self, trials: Iterable[Trial]) -> Iterable[Batch]:
         for ground, own in itertools.groupby(trials, lambda trial: trial.ground):

@@ -21,7 +21,7 @@ MAP_WIDTH, CLOSE_UP, EXAMPLES = 1200, 300, 3
 METHOD = (
     "Each trial puts one defect at a random place in a good picture, and runs the whole recipe. Only FAIL counts as "
     "found. A size is a defect's length, and a bound holds with 95 % confidence on these pictures. Real defects may be "
-    "easier or harder to find, so confirm with real ones: `inspect replay --bad`."
+    "easier or harder to find, so confirm by replaying real bad parts."
 )
 
 
@@ -124,7 +124,7 @@ def _map(study: Study, kind: str) -> Picture:
     trial, tries = study.mapped[0][0], next(iter(rates.values())).tries
     caption = (
         f"Each cell got {tries} defects of {trial.size} at {100 * trial.contrast:g} % "
-        "contrast. Red is blind: fewer than half were found. Amber missed some."
+        "contrast. Red is blind: at least half were missed. Amber missed some."
     )
     return Picture(as_jpeg(canvas.astype(np.uint8)), caption + " Pale is outside the zone." * (not inside.all()))
 

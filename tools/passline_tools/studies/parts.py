@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -54,6 +55,7 @@ class Part(NamedTuple):
     """What people say that it is."""
     before: Judgement | None = None
     record: str = ""
+    time: datetime | None = None
 
     def frames(self) -> dict[str, Any]:
         """Raises `InspectionError` if one cannot be had."""
@@ -91,7 +93,8 @@ def in_store(store: "Store", query: Query, views: Sequence[str]) -> Iterator[Par
         if len(kept) == len(views) == 1 and "" in (*kept, *views):  # the only camera, with and without its name
             kept = dict(zip(views, kept.values(), strict=True))
         pictures = {view: kept.get(view, f"no picture is stored for '{view}'") for view in views if kept}
-        yield Part(record.serial or record.part, pictures, quality_of(record), Judgement.recorded(record), record.id)
+        name = record.serial or record.part
+        yield Part(name, pictures, quality_of(record), Judgement.recorded(record), record.id, record.time)
 
 
 def quality_of(record: Record) -> Quality:

@@ -1,7 +1,9 @@
 """Where in a picture defects are put. Places are shares of its width and height, so they suit pictures of any size."""
 
 import math
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,13 +15,19 @@ CELLS, SPOTS = 96, 32
 LEAST_SHARE = 1e-3
 
 
+class Place(NamedTuple):
+    cell: int
+    x: float
+    y: float
+
+
 class Zone:
     """The surface that matters, cut into the cells of a map."""
 
     def __init__(self, width: int, height: int, mask: Array | None = None) -> None:
         side = math.sqrt(width * height * (1 if mask is None else float(mask.mean())) / CELLS)
         self.columns, self.rows = (max(1, round(each / side)) for each in (width, height))
-        self.cell_side = side
+        self.cell_side = min(width / self.columns, height / self.rows)
         size = self.columns * SPOTS, self.rows * SPOTS
         whole = np.ones((1, 1), np.float32) if mask is None else mask.astype(np.float32)
         self.inside = cv2.resize(whole, size, interpolation=cv2.INTER_AREA) > 0.5
@@ -31,11 +39,22 @@ class Zone:
         self.shares: dict[int, float] = dict(zip(cells.tolist(), (spots / spots.sum()).tolist(), strict=True))
         """Of the zone, in each cell that has some of it."""
 
-    def place(self, random: np.random.Generator, cell: int | None = None) -> tuple[int, float, float]:
-        """A cell and an (x, y) in it: anywhere in the zone, or in that cell."""
-        spot = random.integers(len(self._cells)) if cell is None else random.choice(np.flatnonzero(self._cells == cell))
+    def anywhere(self, random: np.random.Generator, without: Collection[int] = ()) -> Place:
+        spots = np.flatnonzero(~np.isin(self._cells, list(without))) if without else len(self._cells)
+        return self._place(random.choice(spots))
+
+    def within(self, random: np.random.Generator, cell: int, length: float) -> Place:
+        """For a defect that keeps inside the cell. One that stuck out would be found, and hide that the cell is blind."""
+        spots = np.flatnonzero(self._cells == cell)
+        off_centre = np.maximum(
+            *(np.abs(each[spots] % SPOTS - (SPOTS - 1) / 2) for each in (self._rows, self._columns))
+        )
+        leeway = max(SPOTS * (1 - length / self.cell_side) / 2, off_centre.min())
+        return self._place(random.choice(spots[off_centre <= leeway]))
+
+    def _place(self, spot: int) -> Place:
         height, width = self.inside.shape
-        return int(self._cells[spot]), (self._columns[spot] + 0.5) / width, (self._rows[spot] + 0.5) / height
+        return Place(int(self._cells[spot]), (self._columns[spot] + 0.5) / width, (self._rows[spot] + 0.5) / height)
 
 
 def read_zone(path: Path, width: int, height: int) -> Array:

@@ -110,7 +110,7 @@ def _settle(shares: "multiprocessing.SimpleQueue[list[int]]") -> None:
     os.sched_setaffinity(0, cores)  # libraries start a thread for each core that they may use
     cv2.setNumThreads(len(cores))
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    os.nice(10)  # a station may be running on this box
+    os.nice(10)  # as a station's own analysis does, so that its link and cameras come first
     os.dup2(2, 1)  # whatever a plugin prints
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()

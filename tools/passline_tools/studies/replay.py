@@ -4,6 +4,7 @@ import random
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import Enum
 from typing import Any, NamedTuple
 
@@ -39,6 +40,7 @@ MISSING = Finding.UNREADABLE, Finding.NOT_KEPT
 class Outcome(NamedTuple):
     part: str
     record: str
+    time: datetime | None
     quality: Quality
     before: Judgement | None
     after: Judgement | None
@@ -93,7 +95,7 @@ def _rejudge(engines: Sequence[Engine], parts: list[Part]) -> list[Outcome]:
     """By the first engine. If there is a second, that says what was before."""
     outcomes = []
     for part in parts:
-        known = part.name, part.record, part.quality
+        known = part.name, part.record, part.time, part.quality
         try:
             frames = part.frames()
         except InspectionError as error:

@@ -15,6 +15,7 @@ from passline_plugins.records.record import Setup
 from passline_plugins.records.store import Store
 
 from ..reporting.charts import BLUE, GREY, RED, draw
+from ..reporting.contents import when
 from ..reporting.document import Block, Cell, Facts, Gallery, Heading, Paragraph, Picture, Table, Toned
 from ..reporting.spreadsheet import ENCODING, _cell
 from .parts import Judgement
@@ -24,6 +25,7 @@ from .replay import MISSING, THUMBNAIL, Finding, Movement, Outcome, Tally, overl
 from .shown import Shown, labelled
 
 IN_SUMMARY, MOST_CHARTS = 10, 12
+COLUMNS = "part", "record", "time", "known", "finding", "before", "reason before", "after", "reason after", "missing"
 HEADINGS = {
     Finding.ESCAPE: "Escapes: bad parts that pass",
     Finding.LET_THROUGH: "Rejects that would now pass, and that nobody has called good",
@@ -34,6 +36,7 @@ HEADINGS = {
     Finding.NOT_KEPT: "Parts whose pictures were not kept",
     Finding.FIRST_VERDICT: "Parts that the station had given up",
 }
+LIMITS = " Dashed lines are the limits."
 BOUNDS_NOTE = (
     "The rates count only parts of known quality: those from --good and --bad, and those that a manager has reviewed. "
     "Each bound is exact, and holds with 95 % confidence if the parts are a fair sample, each photographed once."
@@ -91,14 +94,13 @@ def listing(path: Path) -> Iterator[Callable[[Outcome], None]]:
         before, after = (
             (side.verdict.value, side.reason) if side else ("", "") for side in (outcome.before, outcome.after)
         )
-        row = outcome.part, outcome.record, outcome.quality, outcome.finding.value, *before, *after, outcome.missing
-        writer.writerow(map(_cell, row))
+        time = outcome.time and outcome.time.isoformat(timespec="milliseconds")
+        known = outcome.part, outcome.record, time, outcome.quality, outcome.finding.value
+        writer.writerow(map(_cell, (*known, *before, *after, outcome.missing)))
 
     with path.open("w", encoding=ENCODING, errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(
-            ["part", "record", "known", "finding", "before", "reason before", "after", "reason after", "missing"]
-        )
+        writer.writerow(COLUMNS)
         yield add
 
 
@@ -130,7 +132,8 @@ def _table(outcomes: Sequence[Outcome], *, brief: bool = False) -> Table:
     rows = []
     for each in outcomes:
         then, now = each.before.reason if each.before else "", each.after.reason if each.after else each.missing
-        shared = each.part, each.quality or "-", _verdict(each.before), _verdict(each.after)
+        name = f"{each.part}\n{when(each.time)}" if each.time and not brief else each.part  # a camera only counts parts
+        shared = name, each.quality or "-", _verdict(each.before), _verdict(each.after)
         rows.append([each.finding.value, *shared, now or (then and f"was: {then}")] if brief else [*shared, then, now])
     header = ["Part", "Known as", "Before", "After"]
     return Table(["Finding", *header, "Reason"] if brief else [*header, "Reason before", "Reason after"], rows)
@@ -184,7 +187,7 @@ def _shifts(label: str, moved: Movement, limits: list[float]) -> Picture:
         _mark(axes, limits)
         axes.set(xlabel=f"{label}, after", ylabel="after, less before")
 
-    return draw(paint, f"How {label} moved, on {len(pairs)} values. Dashed lines are the limits.", (7.2, 2.3))
+    return draw(paint, f"How {label} moved, on {len(pairs)} values.{LIMITS * bool(limits)}", (7.2, 2.3))
 
 
 def _margins(label: str, moved: Movement, limits: list[float]) -> Picture:
@@ -196,7 +199,7 @@ def _margins(label: str, moved: Movement, limits: list[float]) -> Picture:
         axes.set_yticks([0, 1], ["bad", "good"])
         axes.set(xlabel=label, ylim=(-0.5, 1.5))
 
-    return draw(paint, f"{label} on the parts of known quality. Dashed lines are the limits.", (7.2, 1.6))
+    return draw(paint, f"{label} on the parts of known quality.{LIMITS * bool(limits)}", (7.2, 1.6))
 
 
 def _mark(axes: Axes, limits: list[float]) -> None:
