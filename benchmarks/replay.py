@@ -46,11 +46,12 @@ def launch(arguments, cores):
 
 
 def scaling(name, arguments):
-    seconds, rows = [], set()
+    seconds, busy, rows = [], [], set()
     for cores in 1, 2:
-        start = time.perf_counter()
+        start, used = time.perf_counter(), sum(os.times()[2:4])
         assert launch(arguments, cores).wait() == 0
         seconds.append(time.perf_counter() - start)
+        busy.append(f"{(sum(os.times()[2:4]) - used) / seconds[-1] / cores:.0%}")
         rows.add(Path("replay.parts.csv").read_text())
     assert len(rows) == 1
     print(f"{name}: {seconds[0]:.1f} s on one core, {seconds[1]:.1f} s on two, {seconds[0] / seconds[1]:.2f}x")

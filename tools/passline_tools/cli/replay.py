@@ -67,7 +67,7 @@ def replay(
     if set(recipes[-1].views) != set(recipe.views):
         raise SetupError(f"{against} takes other pictures than {recipe_path}, so they cannot judge the same parts")
 
-    with drafts(out) as folder:
+    with drafts(out) as folder, pool_for(on_target(station, runtime, precision), recipes, workers, cluster) as pool:
         from ..reporting.contents import filters
         from ..studies import replay_report
         from ..studies.parts import in_store
@@ -90,8 +90,7 @@ def replay(
                 _export(store, query, export)
 
         tally, output, listing = Tally(), sys.stdout, out.with_suffix(".parts.csv")
-        pool = pool_for(on_target(station, runtime, precision), recipes, workers, cluster)
-        with working() as progress, pool, replay_report.listing(folder / listing.name) as write:
+        with working() as progress, replay_report.listing(folder / listing.name) as write:
             for done, (part, outcome) in enumerate(replayed(pool, parts, count), 1):
                 tally.add(part, outcome)
                 write(outcome)

@@ -44,7 +44,7 @@ class Zone:
         return self._place(random.choice(spots))
 
     def within(self, random: np.random.Generator, cell: int, length: float) -> Place:
-        """For a defect that keeps inside the cell. One that stuck out would be found, and hide that the cell is blind."""
+        """For a defect that keeps inside the cell. One that stuck out could be found, though the cell is blind."""
         spots = np.flatnonzero(self._cells == cell)
         off_centre = np.maximum(
             *(np.abs(each[spots] % SPOTS - (SPOTS - 1) / 2) for each in (self._rows, self._columns))

@@ -13,13 +13,14 @@ from contextlib import ExitStack
 from typing import TypeVar
 
 import cv2
+import numpy as np
 from typing_extensions import Self
 
 from passline import Engine, SetupError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
-AHEAD = 3
+AHEAD = 6
 """Tasks for each worker that are sent before their results are wanted. This is what bounds the memory."""
 PATIENCE = 15
 _opened = threading.local()  # an engine serves one thread, and a Dask worker has several
@@ -75,6 +76,8 @@ class Pool:
             shares.put(cores[index % len(cores) :: self.workers])
         executor = ProcessPoolExecutor(self.workers, context, _settle, (shares,))
         stack.callback(executor.shutdown, cancel_futures=True)
+        for _ in range(self.workers):  # a task starts a worker, which then loads its modules while we load ours
+            executor.submit(int)
         return executor
 
     def _connect(self, stack: ExitStack) -> Executor:
@@ -110,6 +113,7 @@ def _settle(shares: "multiprocessing.SimpleQueue[list[int]]") -> None:
     os.sched_setaffinity(0, cores)  # libraries start a thread for each core that they may use
     cv2.setNumThreads(len(cores))
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    np.empty(30_000_000, np.uint8)  # once glibc has freed so much, it stops asking the kernel for each picture's memory
     os.nice(10)  # as a station's own analysis does, so that its link and cameras come first
     os.dup2(2, 1)  # whatever a plugin prints
     signal.signal(signal.SIGINT, signal.SIG_IGN)
