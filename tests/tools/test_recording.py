@@ -18,7 +18,7 @@ from passline_tools.recording.live import LotFile, ask
 from records import disc_station
 from servers import Mosquitto
 from stations import BAD, GOOD, Running, eventually, free_port, lay_out, polling
-from support import BALL_SCREW, DISC, INSPECT, inspect, needs, rows, write
+from support import BALL_SCREW, DISC, INSPECT, ROOT, inspect, needs, recipe_text, rows, write
 
 FOLDER = Path("records")
 
@@ -51,6 +51,22 @@ def test_each_part_is_recorded_and_its_frames_give_the_same_result_again(store):
         for part in parts[2:]:
             again = engine.inspect(store.frames(part.id)).as_json()
             assert again["measurements"] == part.model_dump()["measurements"]
+
+
+def test_several_views_and_a_serial_number_are_recorded_and_the_manuals_example_replays_them(store, capsys):
+    for view, pixels in ("left", GOOD), ("right", BAD):
+        write(f"parts/a_{view}.png", pixels)
+    steps = "strobe: {lights: [right, left]}, view: {light: left}, faulty.stamp, threshold: {keep: dark}, blobs, count"
+    write("recipe.yaml", recipe_text(steps, "serial: stamp\nrequire: [count == 1, stamp like XY-*]"))
+    write("stricter.yaml", "extends: recipe.yaml\nrequire: [count == 1]")
+    write("station.yaml", "station: 1\nrecords: {path: records}")
+    inspect("run", "recipe.yaml", "--station", "station.yaml", "--images", "parts")
+    (part,) = store.search(Query(serial="AB-200"))
+    assert (part.texts, part.cause) == ({"stamp": "AB-200"}, "stamp like XY-*")
+    assert (store.frames(part.id)["right"].pixels == BAD).all()
+    store.add_review(part.id, "disputed", "mia")
+    exec((ROOT / "docs/records.md").read_text().split("```python")[1].split("```")[0], {})
+    assert capsys.readouterr().out == "a FAIL PASS\n"
 
 
 def test_the_model_the_runtime_and_an_error_are_recorded(store):
@@ -93,10 +109,10 @@ def test_behind_a_link_the_acknowledgement_is_recorded_and_a_full_disk_stops_no_
 
 
 def test_a_disk_that_really_fills_up_costs_no_record():
-    disc_station(camera="loop: true, every: 10 ms")
+    disc_station(camera="loop: true, every: 50 ms")
     script = f"""
-        mkdir records && mount -t tmpfs -o size=40m none records || exit
-        {INSPECT} run disc.yaml --json --count 1 > before.json
+        mkdir records && mount -t tmpfs -o size=300m none records || exit
+        {INSPECT} run disc.yaml --json --count 1 > log.txt
         cat /dev/zero > records/ballast
         {INSPECT} run disc.yaml --json > out.json 2> log.txt &
         until grep -q 'ALARM: records wait' log.txt && [ $(wc -l < out.json) -gt 20 ]; do sleep 0.1; done
@@ -190,6 +206,7 @@ def test_every_record_reaches_the_broker_although_the_cable_was_cut(store):
         ("quota: 10", "needs a unit"),
         ("passes: 120 %", "0 % to 100 %"),
         ("url: 'mysql://me:secret@db/x'", "postgresql://"),
+        ("url: 'postgresql://me:top@secret@db/x'", "%40"),
         ("mqtt: 'mqtt://broker/a/#'", "wildcard"),
         ("shifts: ['25:00']", "shifts"),
     ],

@@ -51,6 +51,7 @@ class Setup(BaseModel):
 
     recipe_sha256: str
     models: dict[Text, dict[str, str]] = Field(description="For each model folder, the SHA-256 of its files.")
+    calibrations: dict[str, str] = Field(default={}, description="For each camera, the SHA-256 of its calibration.")
     runtime: Text
     limits: list[Limit]
 
@@ -62,7 +63,13 @@ class Setup(BaseModel):
                 low, high, unit = _in_base_unit(*rule.good_range)
                 limits.append(Limit(measurement=rule.name, rule=rule.text, warn=warn, low=low, high=high, unit=unit))
         models = {str(model.path): model.info.sha256 for model in recipe.models}
-        return Setup(recipe_sha256=recipe.sha256, models=models, runtime=runtime, limits=limits)
+        calibrations = {
+            each.camera: hashlib.sha256(each.model_dump_json(include={"lens", "plane"}).encode()).hexdigest()
+            for each in recipe.calibrations.values()
+        }
+        return Setup(
+            recipe_sha256=recipe.sha256, models=models, calibrations=calibrations, runtime=runtime, limits=limits
+        )
 
     @cached_property
     def key(self) -> str:

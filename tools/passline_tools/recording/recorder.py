@@ -11,18 +11,20 @@ from importlib.util import find_spec
 
 from typing_extensions import Self
 
-from passline import Frame, Inspection, Line, Mask, Regions, SetupError, Station, Verdict
+from passline import Figure, Frame, Inspection, Line, Mask, Regions, Sampler, SetupError, Station
 from passline_plugins.records.record import new_id
 
 from .live import LiveServer, LotFile, checked_lot
 from .writer import Entry, Writer
 
-BATCH_EVERY, RETRY = 0.2, 1.0
+BATCH_EVERY, RETRY, FRESH = 0.2, 1.0, 0.5
 MOST_RECORDS, RECORDS_AT_ONCE = 100_000, 2000
 MOST_BYTES, BYTES_AT_ONCE = 256_000_000, 8_000_000
 """Of frames that wait for the store."""
-LATE, STUCK, HUNG = 3.0, 10.0, 60.0
-"""Seconds that a batch may take before there is an alarm, nothing waits for it any more, and its process is killed."""
+LATE, HUNG = 3.0, 60.0
+"""Seconds that a batch may take before there is an alarm, and before its process is killed."""
+STARTING = 10.0
+"""Further seconds for a new process, which has much to import."""
 LINGER = 30.0
 """Seconds for which a loss stays an alarm, so that it is seen."""
 log = logging.getLogger("passline.records")
@@ -37,10 +39,11 @@ class Recorder:
         self._pictures: deque[tuple[Entry, int]] = deque()
         self._bytes_in = self._bytes_out = self._lost_records = self._lost_pictures = 0
         self._lost_at, self._busy_since = -math.inf, math.inf
-        self._pass_due = 100.0 if self._settings.passes.value else 0.0
+        self._sampler = Sampler(self._settings.passes)
         self._trouble, self._far_alarms, self._told = "", list[str](), list[str]()
         self._leaving = threading.Event()
-        self.latest: Entry | None = None
+        self._latest: Entry | None = None
+        self._latest_with_pictures: Entry | None = None
         self.name, self.lot = self._settings.station, ""
 
     def __enter__(self) -> Self:
@@ -63,7 +66,7 @@ class Recorder:
     def __exit__(self, *_: object) -> None:
         self._leaving.set()
         try:
-            while self._sender.is_alive() and time.monotonic() < self._busy_since + STUCK:
+            while self._sender.is_alive() and time.monotonic() < self._busy_since + HUNG:
                 self._sender.join(0.05)
             self._watcher.join(RETRY)
             if not self._sender.is_alive():
@@ -79,14 +82,22 @@ class Recorder:
             raise SetupError(f"the records in {self._settings.path} are incomplete")
 
     def add(self, inspection: Inspection) -> None:
-        self.latest = entry = Entry(new_id(inspection.triggered), self.lot, inspection)
+        self._latest = entry = Entry(new_id(inspection.triggered), self.lot, inspection)
+        if inspection.results or not inspection.is_plain:
+            self._latest_with_pictures = entry
         self._wait_for_room()
         if len(self._records) >= MOST_RECORDS:
             self._lost_records, self._lost_at = self._lost_records + 1, time.monotonic()
             return
         self._records.append(entry._replace(inspection=replace(inspection, results={})))
-        if self._keeps_pictures(inspection):
+        if self._sampler.keeps(inspection, has_pictures=bool(inspection.results)):
             self._add_pictures(entry)
+
+    @property
+    def latest(self) -> Entry | None:
+        """For the screen. On a quick line most plain passes come without pictures, so a moment's older part will do."""
+        shown = self._latest_with_pictures
+        return shown if shown and time.time() < shown.inspection.triggered + FRESH else self._latest
 
     @property
     def alarms(self) -> list[str]:
@@ -96,17 +107,9 @@ class Recorder:
         losses = ["records or pictures are being lost, since too many wait"] * (now < self._lost_at + LINGER)
         return [*stuck, *losses, *self._far_alarms]
 
-    def _keeps_pictures(self, inspection: Inspection) -> bool:
-        if inspection.warnings or inspection.verdict in (Verdict.FAIL, Verdict.ERROR):
-            return True
-        due = self._pass_due >= 100 - 1e-6
-        self._pass_due += self._settings.passes.value - 100 * due
-        return due
-
     def _add_pictures(self, entry: Entry) -> None:
-        findings = self._line.recipes[entry.inspection.recipe].findings
         results = entry.inspection.results.items()
-        shown = {name: each for name, each in results if name in findings or isinstance(each, Frame | Mask | Regions)}
+        shown = {name: each for name, each in results if isinstance(each, Frame | Mask | Regions | Figure)}
         size = sum(each.pixels.nbytes for each in shown.values() if isinstance(each, Frame | Mask))
         if self._bytes_in - self._bytes_out >= MOST_BYTES:
             self._lost_pictures, self._lost_at = self._lost_pictures + 1, time.monotonic()
@@ -119,7 +122,7 @@ class Recorder:
         link = self._station.link
         while len(self._records) >= 2 * RECORDS_AT_ONCE or self._bytes_in - self._bytes_out >= MOST_BYTES / 2:
             is_recording = self._line.part_count is not None and (not link or link.mode == "publish")
-            if not is_recording or self._trouble or time.monotonic() > self._busy_since + STUCK:
+            if not is_recording or self._trouble or time.monotonic() > self._busy_since + HUNG:
                 return
             time.sleep(0.002)
 
@@ -136,7 +139,7 @@ class Recorder:
     def _keep_up(self) -> None:
         while True:
             last, began = self._leaving.is_set(), time.monotonic()
-            self._busy_since = began + STUCK * (not self._writer.is_running)  # a new process has much to import
+            self._busy_since = began + STARTING * (not self._writer.is_running)
             more = self._send()
             self._busy_since = math.inf
             if last and not more:
