@@ -25,6 +25,8 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/link.py
 	$(BIN)/python benchmarks/networks.py
+	$(BIN)/python benchmarks/replay.py
+	$(BIN)/python benchmarks/detectability.py
 	$(BIN)/pip install --quiet pydensecrf2 scikit-image
 	$(BIN)/python benchmarks/crf.py
 	$(BIN)/pip install --quiet pillow-heif

@@ -17,7 +17,8 @@ from passline_tools.studies.readings import from_csv
 from records import AWKWARD, record
 from support import inspect, write
 
-# The worked example of the AIAG's MSA manual, in hundredths: a row for each part, and three trials by A, B and C.
+# The AIAG's worked example, as Kazufumi Furuse's examples/poc_measurement_system_analysis.py reprints it.
+# In hundredths: a row for each part, with three trials by each of A, B and C.
 AIAG = """
       29   41   64     8   25    7     4  -11  -15
      -56  -68  -58   -47 -122  -68  -138 -113  -96

@@ -13,7 +13,7 @@ import psutil
 import pytest
 from scipy.stats import binomtest
 
-from passline import ErrorCode, read_frame
+from passline import ErrorCode, SetupError, read_frame
 from passline_plugins.records.pictures import Evidence, Original
 from passline_plugins.records.store import Store
 from passline_tools.studies.rates import Rate, per_cent
@@ -95,7 +95,7 @@ def test_reviews_say_what_a_part_is_and_disputed_ones_can_be_trained_on(store):
     assert "1 more have no pictures: 2-good.jpg" in done.stderr
     (bad,), (good,) = Path("disputed/bad").iterdir(), Path("disputed/good").glob("*.png")
     assert (read_frame(good).pixels == read_frame(DISC / "samples/3-undersize.jpg").pixels).all()
-    with pytest.raises(Exception, match=f"{bad.name} has no labels"):
+    with pytest.raises(SetupError, match=f"{bad.name} has no labels"):
         load_dataset(Path("disputed"))
     scratch = {"label": "scratch", "points": [[5, 5], [40, 9], [9, 40]]}
     write(bad.with_suffix(".json"), json.dumps({"shapes": [scratch], "imagePath": bad.name}))
@@ -203,7 +203,7 @@ def started(*arguments):
 
 def test_a_dead_worker_process_gives_no_result():
     process, _ = started(*many_discs(), "--workers", 2)
-    psutil.Process(process.pid).children()[-1].kill()
+    next(each for each in psutil.Process(process.pid).children() if "spawn_main" in str(each.cmdline())).kill()
     assert b"a worker process died" in process.communicate(timeout=60)[1]
     assert (process.returncode, Path("replay.html").exists()) == (2, False)
 

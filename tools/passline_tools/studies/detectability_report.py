@@ -60,7 +60,8 @@ def show(study: Study, source: str, trace: Mapping[str, Cell | None]) -> Shown:
 
 def _blind_share(study: Study, kind: str) -> Cell:
     share = sum(study.zone.shares[cell] for cell in study.blind(kind))
-    return Toned(f"{per_cent(min(share, 1), up=True)} of the area", "FAIL") if share else "nowhere on the map"
+    text = f"{per_cent(min(share, 1), up=True)} of the area, for a length of {study.mapped[0][0].size}"
+    return Toned(text, "FAIL") if share else text
 
 
 def _reliable(curve: dict[Length, Rate]) -> Cell:

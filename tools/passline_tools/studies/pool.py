@@ -8,15 +8,16 @@ import threading
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from typing import TypeVar
 
 import cv2
 import numpy as np
 from typing_extensions import Self
 
-from passline import Engine, SetupError
+from passline import Engine, SetupError, describe
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -33,7 +34,6 @@ class Pool:
         self.engines, self.workers, self._cluster = engines, workers, cluster
         self._executor: Executor | None = None
         self._key = uuid.uuid4().hex
-        self._losses: tuple[type[BaseException], ...] = (BrokenExecutor,)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -52,22 +52,27 @@ class Pool:
 
     def map(self, work: Callable[[Sequence[Engine], Task], list[Result]], tasks: Iterable[Task]) -> Iterator[Result]:
         """All that `work` gives for each task, in the order of the tasks."""
-        waiting: deque[Future[list[Result]]] = deque()
+        if self._executor is None:
+            for task in tasks:
+                yield from work(self.engines, task)
+            return
         # As bytes, since Dask would search lists for tasks of its own, and rebuild whatever they hold.
-        closed = pickle.dumps(self.engines) if self._executor else b""
+        submit = partial(self._executor.submit, _run, self._key, pickle.dumps(self.engines), work)
+        waiting: deque[Future[list[Result]]] = deque()
         try:
             for task in tasks:
-                if self._executor is None:
-                    yield from work(self.engines, task)
-                    continue
-                waiting.append(self._executor.submit(_run, self._key, closed, work, pickle.dumps(task)))
+                waiting.append(submit(pickle.dumps(task)))
                 if len(waiting) >= AHEAD * self.workers:
                     yield from waiting.popleft().result()
             while waiting:
                 yield from waiting.popleft().result()
-        except self._losses as error:
-            cause = "the cluster was lost, or a part kills each worker" if self._cluster else "a worker process died"
-            raise SetupError(f"{cause}, so there is no result ({type(error).__name__})") from None
+        except BrokenExecutor:
+            raise SetupError("a worker process died, so there is no result") from None
+        except Exception as error:
+            if isinstance(error, SetupError) or not self._cluster:
+                raise
+            hint = "It must stay up, and each of its machines needs this Passline and the recipe's plugins"
+            raise SetupError(f"the cluster failed, so there is no result. {hint}", describe(error)) from None
 
     def _start(self, stack: ExitStack) -> Executor:
         context, cores = multiprocessing.get_context("spawn"), sorted(os.sched_getaffinity(0))
@@ -83,7 +88,6 @@ class Pool:
     def _connect(self, stack: ExitStack) -> Executor:
         """The scheduler gives the tasks of a lost worker to another."""
         import distributed
-        from distributed.comm import CommClosedError
 
         try:
             client = stack.enter_context(distributed.Client(self._cluster, timeout=PATIENCE, set_as_default=False))
@@ -94,7 +98,6 @@ class Pool:
         except distributed.TimeoutError:
             raise SetupError(f"the scheduler at {self._cluster} has no worker") from None
         self.workers = sum(client.nthreads().values())
-        self._losses = distributed.KilledWorker, CommClosedError, CancelledError
         executor: Executor = client.get_executor(pure=False)
         return executor
 

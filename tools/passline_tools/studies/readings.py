@@ -1,6 +1,7 @@
 """The readings of a gauge study, from a CSV file or from the records."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -59,7 +60,7 @@ def _names(sheet: Sheet, column: str) -> list[str]:
 def _one_spelling(names: Sequence[str]) -> list[str]:
     """People type them, so letter case and spacing do not count."""
     first: dict[str, str] = {}
-    return [first.setdefault("".join(name.casefold().split()), name) for name in names]
+    return [first.setdefault("".join(unicodedata.normalize("NFKC", name).casefold().split()), name) for name in names]
 
 
 def from_records(store: Store, query: Query, measurement: str, by: str | None, *, named: bool) -> Readings:
