@@ -219,7 +219,9 @@ def cluster():
         processes = [subprocess.Popen(command, stdout=log, stderr=log) for command in commands]
     try:
         eventually(lambda: Path("dask.log").read_text().count("Registered to") == 2, 90)
-        yield address, processes[1:]
+        sockets = [each for process in processes for each in psutil.Process(process.pid).net_connections()]
+        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -227,14 +229,20 @@ def cluster():
 
 
 def test_a_dask_cluster_gives_the_same_results_even_if_a_worker_is_killed(store, cluster):
-    address, workers = cluster
+    address, (scheduler, worker, _) = cluster
     assert inspect("replay", "loose.yaml", "--json", "--cluster", address).stdout == replay("loose.yaml").stdout
     arguments = many_discs()
     alone = inspect("replay", *arguments, "--workers", 1).stdout
 
     process, first = started(*arguments, "--cluster", address)
-    workers[0].kill()
+    worker.kill()
     rest, _ = process.communicate(timeout=120)
     assert (process.returncode, (first + rest).decode()) == (0, alone)
     assert len(alone.splitlines()) == 600
     assert "Remove worker" in Path("dask.log").read_text()
+
+    process, _ = started(*arguments, "--cluster", address)
+    scheduler.kill()
+    complaint = process.communicate(timeout=120)[1].decode()
+    assert (process.returncode, "Traceback" in complaint) == (2, False)
+    assert "the cluster failed" in complaint

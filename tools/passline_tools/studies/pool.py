@@ -1,5 +1,6 @@
 """Runs engines on many parts: in this process, on every core, or on a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import pickle
@@ -89,6 +90,7 @@ class Pool:
         """The scheduler gives the tasks of a lost worker to another."""
         import distributed
 
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks for what we put into words
         try:
             client = stack.enter_context(distributed.Client(self._cluster, timeout=PATIENCE, set_as_default=False))
         except (OSError, ValueError) as error:
