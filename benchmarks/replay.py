@@ -1,6 +1,6 @@
-"""`inspect replay` from launch to report: on one core and on two, and its memory on few parts and on many.
+"""`inspect replay` from launch to report, on one core and on two: its time and its memory, on few parts and on many.
 
-Name `records`, `model` or `memory` to run just that.
+Name any of 3000, 30000, val and train to run just those.
 """
 
 import os
@@ -17,7 +17,7 @@ from passline import Engine, load_recipe
 from passline_plugins.records.pictures import Evidence, Original
 from passline_plugins.records.record import Record, Setup, new_id
 from passline_plugins.records.store import Store
-from timing import ROOT, ball_screw_photographs
+from timing import ROOT, data_set
 
 DISC = ROOT / "recipes/disc"
 
@@ -39,45 +39,38 @@ def archive(name, count):
 
 
 def launch(arguments, cores):
+    """The seconds that it takes, and the most megabytes that its processes hold together."""
     command = [Path(sys.executable).with_name("inspect"), "replay", *arguments]
-    allowed = sorted(os.sched_getaffinity(0))[:cores]
+    allowed, start, peak = sorted(os.sched_getaffinity(0))[:cores], time.perf_counter(), 0
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return psutil.Popen(command, preexec_fn=lambda: os.sched_setaffinity(0, allowed), **quiet)
-
-
-def scaling(name, arguments):
-    seconds, busy, rows = [], [], set()
-    for cores in 1, 2:
-        start, used = time.perf_counter(), sum(os.times()[2:4])
-        assert launch(arguments, cores).wait() == 0
-        seconds.append(time.perf_counter() - start)
-        busy.append(f"{(sum(os.times()[2:4]) - used) / seconds[-1] / cores:.0%}")
-        rows.add(Path("replay.parts.csv").read_text())
-    assert len(rows) == 1
-    print(f"{name}: {seconds[0]:.1f} s on one core, {seconds[1]:.1f} s on two, {seconds[0] / seconds[1]:.2f}x")
-
-
-def peak_megabytes(arguments):
-    process, peak = launch(arguments, 2), 0
+    process = subprocess.Popen(command, preexec_fn=lambda: os.sched_setaffinity(0, allowed), **quiet)
+    parent = psutil.Process(process.pid)
     while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
-        time.sleep(0.1)
+        with suppress(psutil.Error, subprocess.TimeoutExpired):
+            peak = max(peak, sum(each.memory_info().rss for each in (parent, *parent.children())))
+            process.wait(0.5)
     assert process.returncode == 0
-    return peak / 1e6
+    return time.perf_counter() - start, peak / 1e6
 
 
-def main(wanted):
-    photographs = ball_screw_photographs()[0].parent.absolute() if "model" in wanted else None
+def compare(name, arguments):
+    one, _ = launch(arguments, 1)
+    alone = Path("replay.parts.csv").read_text()
+    two, megabytes = launch(arguments, 2)
+    assert Path("replay.parts.csv").read_text() == alone
+    print(f"{name}: {one:.1f} s on one core, {two:.1f} s on two, {one / two:.2f}x, {megabytes:.0f} MB", flush=True)
+
+
+def main(cases):
+    photographs = {case: data_set(f"ball-screw/{case}/images").absolute() for case in cases if not case.isdigit()}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        if "records" in wanted:
-            scaling("10,000 records of discs", archive("timed", 10_000))
-        if "model" in wanted:
-            scaling("94 ball-screw photographs", [ROOT / "recipes/ball-screw", "--good", photographs])
-        for count in (3000, 30_000) if "memory" in wanted else ():
-            print(f"{count:,} records: {peak_megabytes(archive(f'of-{count}', count)):.0f} MB in all processes")
+        for case in cases:
+            if case in photographs:
+                compare(f"ball-screw's {case}", [ROOT / "recipes/ball-screw", "--good", photographs[case]])
+            else:
+                compare(f"{case} records of discs", archive(f"of-{case}", int(case)))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["records", "model", "memory"])
+    main(sys.argv[1:] or ["3000", "30000", "val", "train"])

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from passline import Engine, Frame, load_recipe, mm, px
+from passline import Engine, Frame, SetupError, load_recipe, mm, px
+from passline_tools.cli import app
 from passline_tools.studies.defects import Drawn, cut_out, insert, patches
 from passline_tools.studies.detectability import Study, reliable_from
 from passline_tools.studies.parts import in_folder
@@ -127,6 +128,5 @@ def test_the_command_reports_and_leaves_out_parts_that_fail_anyway():
 )
 def test_a_bad_call_is_explained(arguments, message):
     lay_out(), write("small.png", np.full((9, 9), 255, np.uint8))
-    done = inspect("study", "detectability", ".", "--good", "good", "--workers", 1, *arguments)
-    assert done.returncode == 2
-    assert message in done.stderr
+    with pytest.raises(SetupError, match=message):
+        app(["study", "detectability", ".", "--good", "good", "--workers", "1", *arguments], standalone_mode=False)

@@ -12,6 +12,7 @@ from statsmodels.stats.anova import anova_lm
 
 from passline import SetupError
 from passline_plugins.records.store import Store
+from passline_tools.cli import app
 from passline_tools.studies.gauge import Crossed, Reading, TypeOne
 from passline_tools.studies.readings import from_csv
 from records import AWKWARD, record
@@ -144,5 +145,6 @@ def test_both_studies_from_the_records():
     done = inspect("study", "gauge", "--measurement", "diameter", "--lot", "master", "--reference", 40)
     assert (done.returncode, re.search(r"Cgk +(\S+)", done.stdout)[1]) == (0, "2.61")
     assert "blank (no light)" in done.stdout
-    assert "one of: diameter" in inspect("study", "gauge").stderr
-    assert "names no worker" in inspect("study", "gauge", "--measurement", "diameter").stderr
+    for measurement, message in ("value", "one of: diameter"), ("diameter", "names no worker"):
+        with pytest.raises(SetupError, match=message):
+            app(["study", "gauge", "--measurement", measurement], standalone_mode=False)

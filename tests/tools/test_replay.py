@@ -16,6 +16,7 @@ from scipy.stats import binomtest
 from passline import ErrorCode, SetupError, read_frame
 from passline_plugins.records.pictures import Evidence, Original
 from passline_plugins.records.store import Store
+from passline_tools.cli import app
 from passline_tools.studies.rates import Rate, per_cent
 from passline_tools.training.dataset import load_dataset
 from records import AWKWARD, disc_station, record
@@ -30,16 +31,30 @@ def replay(*arguments):
     return inspect("replay", *arguments, "--json", "--workers", 1)
 
 
+def refused(message, *arguments):
+    with pytest.raises(SetupError, match=message):
+        app(["replay", "--workers", "1", *arguments], standalone_mode=False)
+
+
 def findings(done):
     return {Path(row["part"]).name: row["finding"] for row in rows(done) if row["finding"]}
 
 
-@pytest.fixture
-def store():
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
     """What the disc example records, with the pictures of every part but the second."""
-    disc_station("passes: 50 %")
-    write("loose.yaml", Path("disc.yaml").read_text().replace("39.8..40.2", "39.5..40.1"))
-    inspect("run", "disc.yaml", "--lot", "A")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder := tmp_path_factory.mktemp("recorded"))
+        patch.setenv("XDG_STATE_HOME", str(folder / ".state"))
+        disc_station("passes: 50 %")
+        write("loose.yaml", Path("disc.yaml").read_text().replace("39.8..40.2", "39.5..40.1"))
+        inspect("run", "disc.yaml", "--lot", "A")
+    return folder
+
+
+@pytest.fixture
+def store(recorded):
+    shutil.copytree(recorded, ".", dirs_exist_ok=True)
     with Store(Path("records")) as store:
         yield store
 
@@ -100,7 +115,7 @@ def test_reviews_say_what_a_part_is_and_disputed_ones_can_be_trained_on(store):
     scratch = {"label": "scratch", "points": [[5, 5], [40, 9], [9, 40]]}
     write(bad.with_suffix(".json"), json.dumps({"shapes": [scratch], "imagePath": bad.name}))
     assert [bool(sample.classes) for sample in load_dataset(Path("disputed")).samples] == [True, False]
-    assert "new or empty" in replay("loose.yaml", "--export", "disputed").stderr
+    refused("new or empty", "loose.yaml", "--export", "disputed")
 
 
 def test_damaged_frames_are_listed_and_a_missed_deadline_is_no_flip(store):
@@ -118,9 +133,10 @@ def test_damaged_frames_are_listed_and_a_missed_deadline_is_no_flip(store):
 
 
 def test_the_parts_of_another_product_are_left_alone(store):
-    store.add([record(recipe="washer")])
+    store.add([record(recipe="washer", lot="B")])
     assert len(rows(replay("disc.yaml"))) == 8
-    assert "Choose one with --recipe" in replay("loose.yaml").stderr
+    refused("Choose one with --recipe", "loose.yaml")
+    refused("no recorded part matches that disc judged", "disc.yaml", "--lot", "B")
     assert replay("loose.yaml", "--recipe", "washer").returncode == 3  # none of them has pictures
 
 
@@ -176,14 +192,13 @@ def test_bounds_are_rounded_outwards():
         (["--good", "good", "--bad", "./good"], "one folder twice"),
         (["--good", "good", "--lot", "A"], "no filter"),
         (["--good", "good", "--out", "good/1.png"], "ends in .html or .pdf"),
-        (["--good", "good", "--runtime", "nosuch", "--workers", 2], "nosuch"),
+        (["--good", "good", "--runtime", "nosuch", "--workers", "2"], "nosuch"),
     ],
 )
 def test_a_bad_call_is_explained_and_spares_the_last_report(arguments, message):
     write("recipe.yaml", SPOTS), write("good/1.png", ONE), write("replay.html", "earlier")
-    done = inspect("replay", ".", *arguments)
-    assert (done.returncode, Path("replay.html").read_text()) == (2, "earlier")
-    assert message in done.stderr
+    refused(message, ".", *arguments)
+    assert Path("replay.html").read_text() == "earlier"
 
 
 def many_discs():
@@ -244,5 +259,5 @@ def test_a_dask_cluster_gives_the_same_results_even_if_a_worker_is_killed(store,
     process, _ = started(*arguments, "--cluster", address)
     scheduler.kill()
     complaint = process.communicate(timeout=120)[1].decode()
-    assert (process.returncode, "Traceback" in complaint) == (2, False)
+    assert (process.returncode, "Traceback" in complaint) == (2, False), complaint
     assert "the cluster failed" in complaint

@@ -90,7 +90,8 @@ class Pool:
         """The scheduler gives the tasks of a lost worker to another."""
         import distributed
 
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks for what we put into words
+        for name in "distributed", "distributed.client":  # they log tracebacks for what we put into words
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             client = stack.enter_context(distributed.Client(self._cluster, timeout=PATIENCE, set_as_default=False))
         except (OSError, ValueError) as error:
@@ -117,6 +118,7 @@ def _settle(shares: "multiprocessing.SimpleQueue[list[int]]") -> None:
     cores = shares.get()
     os.sched_setaffinity(0, cores)  # libraries start a thread for each core that they may use
     cv2.setNumThreads(len(cores))
+    os.environ["PASSLINE_THREADS"] = str(len(cores))
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     np.empty(30_000_000, np.uint8)  # once glibc has freed so much, it stops asking the kernel for each picture's memory
     os.nice(10)  # as a station's own analysis does, so that its link and cameras come first
