@@ -1,6 +1,6 @@
 """`inspect replay` from launch to report, on one core and on two: its time and its memory, on few parts and on many.
 
-Name any of 3000, 30000, val and train to run just those.
+Name any of 3000, 20000, val and train to run just those.
 """
 
 import os
@@ -73,4 +73,4 @@ def main(cases):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["3000", "30000", "val", "train"])
+    main(sys.argv[1:] or ["3000", "20000", "val", "train"])

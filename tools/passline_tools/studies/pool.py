@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import ExitStack
-from functools import partial
 from typing import TypeVar
 
 import cv2
@@ -58,11 +57,11 @@ class Pool:
                 yield from work(self.engines, task)
             return
         # As bytes, since Dask would search lists for tasks of its own, and rebuild whatever they hold.
-        submit = partial(self._executor.submit, _run, self._key, pickle.dumps(self.engines), work)
+        engines = pickle.dumps(self.engines)
         waiting: deque[Future[list[Result]]] = deque()
         try:
             for task in tasks:
-                waiting.append(submit(pickle.dumps(task)))
+                waiting.append(self._executor.submit(_run, self._key, engines, work, pickle.dumps(task)))
                 if len(waiting) >= AHEAD * self.workers:
                     yield from waiting.popleft().result()
             while waiting:
