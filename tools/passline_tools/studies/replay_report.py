@@ -48,7 +48,7 @@ def show(
     recipe: Recipe,
     source: str,
     trace: Mapping[str, Cell | None],
-    pictures: Mapping[Finding, list[Picture]],
+    pictures: Mapping[Finding, list[Gallery]],
 ) -> Shown:
     missing = [f"{tally.findings[each]:,} {each.value}" for each in MISSING if tally.findings[each]]
     flips = ", ".join(f"{count:,} {before} to {after}" for (before, after), count in tally.flips.most_common())
@@ -74,15 +74,18 @@ def show(
     return Shown(f"Replay of {recipe.name}", summary, [*details, Heading("Traceability"), Facts(trace)])
 
 
-def galleries(pool: Pool, tally: Tally, store: Store | None) -> dict[Finding, list[Picture]]:
+def galleries(pool: Pool, tally: Tally, store: Store | None) -> dict[Finding, list[Gallery]]:
     """The first parts of each finding, as they were and as they are."""
-    pictures = defaultdict[Finding, list[Picture]](list)
+    pictures = defaultdict[Finding, list[Gallery]](list)
     drawn = pool.map(overlays, (part for _, part in tally.examples))
     for (finding, part), jpegs in zip(tally.examples, drawn, strict=True):
         if len(jpegs) == 1 and store and (recorded := store.overlay(part.record)):
             jpegs.append(as_jpeg(Original(recorded).frame().pixels, THUMBNAIL))
         sides = [", after", ", before"] if len(jpegs) == 2 else [""] * len(jpegs)
-        pictures[finding] += [Picture(jpeg, part.name + side) for jpeg, side in zip(jpegs, sides, strict=True)][::-1]
+        own = [Picture(jpeg, part.name + side) for jpeg, side in zip(jpegs, sides, strict=True)][::-1]
+        # A before and its after have a row to themselves.
+        so_far = pictures[finding].pop().pictures if pictures[finding] and len(own) < 2 else []
+        pictures[finding].append(Gallery([*so_far, *own]))
     return pictures
 
 
@@ -139,12 +142,11 @@ def _table(outcomes: Sequence[Outcome], *, brief: bool = False) -> Table:
     return Table(["Finding", *header, "Reason"] if brief else [*header, "Reason before", "Reason after"], rows)
 
 
-def _lists(tally: Tally, pictures: Mapping[Finding, list[Picture]]) -> Iterator[Block]:
+def _lists(tally: Tally, pictures: Mapping[Finding, list[Gallery]]) -> Iterator[Block]:
     for finding, heading in HEADINGS.items():
         if listed := tally.listed[finding]:
             yield Heading(f"{heading} ({tally.findings[finding]:,})")
-            if pictures.get(finding):
-                yield Gallery(pictures[finding])
+            yield from pictures.get(finding, ())
             if len(listed) < tally.findings[finding]:
                 yield Paragraph(f"These are the first {len(listed)}. The CSV file beside this report has them all.")
             yield _table(listed)
