@@ -27,6 +27,8 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/python benchmarks/scraping.py
 	$(BIN)/python benchmarks/chrome.py
+	$(BIN)/python benchmarks/replay.py
+	$(BIN)/python benchmarks/detectability.py
 	$(BIN)/pip install --quiet pydensecrf2 scikit-image
 	$(BIN)/python benchmarks/crf.py
 	$(BIN)/pip install --quiet pillow-heif
