@@ -67,6 +67,11 @@ def test_glare_under_one_light_goes_and_the_relief_beneath_it_stays():
     assert rise(fused)[HUMP] > 20
 
 
+def test_relief_stays_on_a_surface_that_is_nearly_white_under_every_light():
+    fused = fuse(views(left=lit("left", glare=118), right=lit("right", glare=118)))
+    assert (fused.grid.inside, rise(fused)[HUMP] > 15, rise(fused)[PIT] < -15) == (None, True, True)
+
+
 @pytest.mark.parametrize("move", [(0.6, 0), (7.3, -2.5), (-30, 18)])
 def test_a_part_that_moved_is_fused_as_if_it_had_not(move):
     still, moved = (fuse(views(left=lit("left"), right=lit("right", move=each))) for each in ((0, 0), move))
