@@ -1,0 +1,13 @@
+recipe: 1
+steps:
+  - strobe: {lights: [left, right], scale: 0.02 mm/px}
+  - fuse
+  - not_inspected
+  - segment: {model: model}
+  - blobs: {min_area: 0.02 mm2}
+  - count: {label: scratch, as: scratches}
+  - count: {label: pit, as: pits}
+  - count: {label: hump, as: humps}
+require: [scratches == 0, pits <= 2, humps == 0, not_inspected <= 1 %]
+presence: sensor                  # these rules would also pass an empty belt
+publish: [scratches, pits, humps, not_inspected]
