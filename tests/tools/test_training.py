@@ -145,3 +145,11 @@ def test_all_bad_data_is_named_before_training_starts():
 def test_training_never_replaces_a_model():
     with pytest.raises(SetupError, match="already exists"):
         quick(colour_model())
+
+
+def test_a_letterbox_model_takes_pictures_at_the_size_that_it_learnt_from():
+    lay_out("data", 8)
+    with pytest.raises(SetupError, match="about as large as the pictures"):
+        quick("model", fit="letterbox", crop=512)
+    info = quick("model", fit="letterbox", crop=96).info
+    assert (info.size, info.fit) == ((96, 96), "letterbox")

@@ -41,7 +41,8 @@ def write_model(
     (folder / WEIGHTS).write_bytes(save({name: tensor.contiguous() for name, tensor in network.state_dict().items()}))
     _write_split(folder / "split.csv", splits)
     live, pixels = Live(network, info), pattern(info.size, *_colours(crops))
-    write_reference(folder, pixels, live.output(pixels))
+    # Rounded far below any tolerance, since a large reference would otherwise outweigh the graph.
+    write_reference(folder, pixels, live.output(pixels).astype(np.float16).astype(np.float32))
     export_graph(network.folded(), folder / Model.GRAPH, info)
     if int8 and splits.held_out:
         pictures = (crops.mixed().pixels for _ in range(CALIBRATION_CROPS))

@@ -10,6 +10,7 @@ NetworkName: TypeAlias = Literal[
     "default", "unet", "cascaded-unet", "cascaded-unet-fast", "baru-net", "baru-net-fast", "joint", "lone", "yolo"
 ]
 Unlabelled: TypeAlias = Literal["good", "skip"]
+Fit: TypeAlias = Literal["tile", "letterbox"]
 DeviceName: TypeAlias = Literal["auto", "cpu", "cuda"]
 Arithmetic: TypeAlias = Literal["auto", "bf16", "f16", "f32"]
 USUAL_MINUTES = 30
@@ -32,6 +33,7 @@ class Plan:
     precision: Arithmetic = "auto"
     unlabelled: Unlabelled | None = None
     batch: int | None = None
+    fit: Fit | None = None
     clock: Callable[[], float] = time.monotonic
     """What `minutes` are measured on."""
 

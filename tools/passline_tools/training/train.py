@@ -103,6 +103,12 @@ def _outline(name: str, plan: Plan, earlier: ModelInfo | None, data: Dataset, sp
         )
         if (needed := math.ceil(largest / (2 * kind.context))) > shrink:
             raise SetupError(f"{picture} has a box of {largest:.0f} px, too large for {name}. Add --shrink {needed}")
+    fit = plan.fit or (earlier.fit if earlier else "tile")
+    if fit != "tile" and (side < 4 * kind.stride or not 0.7 < usual_picture / side < 1.4):
+        raise SetupError(
+            f"--fit {fit} needs a --crop of {4 * kind.stride} px or more that is about as large as the pictures, "
+            f"which have {usual_picture:.0f} px a side. Change --crop or --shrink"
+        )
     info = ModelInfo(
         model=1,
         task=kind.task,
@@ -110,8 +116,9 @@ def _outline(name: str, plan: Plan, earlier: ModelInfo | None, data: Dataset, sp
         threshold=kind.threshold,
         tile=kind.tile,
         stride=kind.stride,
-        context=kind.context,
-        size=(side, side) if kind.blockwise else None,
+        context=kind.context if fit == "tile" else 0,
+        size=(side, side) if kind.blockwise or fit != "tile" else None,
+        fit=fit,
         shrink=shrink,
         reflectance=kind.reflectance,
         sha256={},

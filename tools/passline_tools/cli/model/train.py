@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ...training.plan import USUAL_MINUTES, Arithmetic, DeviceName, NetworkName, Plan, Reporter
+from ...training.plan import USUAL_MINUTES, Arithmetic, DeviceName, Fit, NetworkName, Plan, Reporter
 from ..reports import progress_bar
 from .shared import DataFolder, NewModelFolder, UnlabelledPictures, require
 
@@ -34,6 +34,9 @@ def train(
     shrink: Annotated[
         int | None, typer.Option(min=1, max=16, help="The model sees pictures this many times smaller.")
     ] = None,
+    fit: Annotated[
+        Fit | None, typer.Option(help="With letterbox, the model sees every picture whole, at the size of a crop.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="Fixes the random crops and first weights.")] = 0,
     int8: Annotated[bool, typer.Option(help="Add an int8 graph, if it does as well on the held-out parts.")] = True,
     device: Annotated[DeviceName, typer.Option(help="What to train on.")] = "auto",
@@ -45,7 +48,7 @@ def train(
     from ...training.tables import headline
     from ...training.train import train
 
-    plan = Plan(net, width, crop, shrink, minutes, steps, seed, start, int8, device, precision, unlabelled, batch)
+    plan = Plan(net, width, crop, shrink, minutes, steps, seed, start, int8, device, precision, unlabelled, batch, fit)
     with progress_bar() as progress:
         task, tenths = progress.add_task("reading the pictures", total=1), {0}
 
