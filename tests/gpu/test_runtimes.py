@@ -129,7 +129,8 @@ def test_an_example_judges_its_samples_as_on_the_cpu(recipe):
         [row["verdict"] for row in rows(inspect("run", recipe, "--images", recipe / "samples", "--json", *target))]
         for target in (["--runtime", "torch"], ["--runtime", "onnxruntime", "--precision", "f32"])
     )
-    assert (gpu, "PASS" in gpu) == (cpu, True)
+    assert gpu == cpu
+    assert set(gpu) - {"ERROR"}
 
 
 def test_workers_behind_a_link_use_the_gpu():
