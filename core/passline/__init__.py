@@ -5,7 +5,7 @@ from ._claims import InUse, claim
 from ._conveying import Conveying
 from ._engine import Engine
 from ._errors import InspectionError, SetupError, describe
-from ._frames import Frame, LostFrame, decode_frame, read_frame
+from ._frames import MAX_PIXELS, Frame, LostFrame, decode_frame, read_frame
 from ._grid import Array, Box, Grid
 from ._handshake import Handshake, Part
 from ._inspection import ErrorCode, Inspection, Measurement, Verdict
@@ -17,7 +17,7 @@ from ._plugins import catalogue, find, hook
 from ._publish import Publisher
 from ._rasters import Image, Mask
 from ._recipe import Recipe, load_recipe, load_start
-from ._records import RecordSettings
+from ._records import RecordSettings, Sampler
 from ._regions import Region, Regions
 from ._registers import (
     MAGIC,
@@ -63,6 +63,7 @@ from ._views import Views
 __all__ = [
     "MAGIC",
     "MAX_ID",
+    "MAX_PIXELS",
     "PLC_BLOCK",
     "PUBLISHED_AT",
     "ROUNDING",
@@ -122,6 +123,7 @@ __all__ = [
     "Regions",
     "Resource",
     "Runtime",
+    "Sampler",
     "Scale",
     "Settings",
     "SetupError",

@@ -89,8 +89,10 @@ class Engine:
         judged = part, verdict, reason, code, ms, measurements, warnings, results
         return Inspection(*judged, texts=texts, serial=serial, analysis_ms=ms, runtime=self._runtime)
 
-    def warm_up(self, pixels: Array) -> None:
-        """Have each step import and compile what it needs, even after one, like `locate`, that refuses `pixels`."""
+    def warm_up(self) -> None:
+        """Have each step import and compile what it needs, even after one, like `locate`, that refuses the trial."""
+        pixels = np.full((480, 640), 128, np.uint8)  # with something for the steps to find
+        pixels[140:220, 160:240], pixels[260:340, 400:480] = 60, 190
 
         def lenient(call: Call) -> Callable[..., Any]:
             function = self._bind(self._stack, call)

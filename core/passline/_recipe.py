@@ -74,11 +74,13 @@ class Recipe:
     """By camera: those of the station that it was loaded for."""
     sha256: str
     """Of what the recipe says once `extends` and `set` are applied, so that comments and layout do not count."""
+    name: str
+    """The file's name, or its folder's for a `recipe.yaml`."""
 
     @property
-    def name(self) -> str:
-        """The file's name, or its folder's for a `recipe.yaml`."""
-        return self.path.absolute().parent.resolve().name if self.path.stem == "recipe" else self.path.stem
+    def has_fixed_scale(self) -> bool:
+        """Whether its millimetres hold only for one camera at one distance."""
+        return bool(self.calibrations) or any(call.settings.get("scale") for call in calls(self.actions))
 
     @property
     def models(self) -> list[Model]:
@@ -176,6 +178,7 @@ def _load(path: Path, root: Node, problems: Problems, calibrations: Mapping[str,
         texts=tuple(wire.name for _, wire in scope.wires if wire.kind.is_text),
         serial=serial,
         calibrations=calibrations,
+        name=path.parent.resolve().name if path.stem == "recipe" else path.stem,
         sha256=hashlib.sha256(ascii(root.plain()).encode()).hexdigest(),
     )
 

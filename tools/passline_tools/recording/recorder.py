@@ -6,24 +6,25 @@ import os
 import threading
 import time
 from collections import deque
-from contextlib import ExitStack
 from dataclasses import replace
 from importlib.util import find_spec
 
 from typing_extensions import Self
 
-from passline import Frame, Inspection, Line, Mask, Regions, SetupError, Station, Verdict, describe
+from passline import Figure, Frame, Inspection, Line, Mask, Regions, Sampler, SetupError, Station
 from passline_plugins.records.record import new_id
 
 from .live import LiveServer, LotFile, checked_lot
 from .writer import Entry, Writer
 
-BATCH_EVERY, RETRY = 0.2, 1.0
+BATCH_EVERY, RETRY, FRESH = 0.2, 1.0, 0.5
 MOST_RECORDS, RECORDS_AT_ONCE = 100_000, 2000
 MOST_BYTES, BYTES_AT_ONCE = 256_000_000, 8_000_000
 """Of frames that wait for the store."""
-LATE = 5.0
-"""Seconds after which a batch that is not stored yet is an alarm."""
+LATE, HUNG = 3.0, 60.0
+"""Seconds that a batch may take before there is an alarm, and before its process is killed."""
+STARTING = 10.0
+"""Further seconds for a new process, which has much to import."""
 LINGER = 30.0
 """Seconds for which a loss stays an alarm, so that it is seen."""
 log = logging.getLogger("passline.records")
@@ -38,10 +39,11 @@ class Recorder:
         self._pictures: deque[tuple[Entry, int]] = deque()
         self._bytes_in = self._bytes_out = self._lost_records = self._lost_pictures = 0
         self._lost_at, self._busy_since = -math.inf, math.inf
-        self._pass_due = 100.0 if self._settings.passes.value else 0.0
+        self._sampler = Sampler(self._settings.passes)
         self._trouble, self._far_alarms, self._told = "", list[str](), list[str]()
         self._leaving = threading.Event()
-        self.latest: Entry | None = None
+        self._latest: Entry | None = None
+        self._latest_with_pictures: Entry | None = None
         self.name, self.lot = self._settings.station, ""
 
     def __enter__(self) -> Self:
@@ -53,37 +55,49 @@ class Recorder:
             raise SetupError(f"the records cannot be kept in {folder}: {nearest} is no folder that this user can write")
         entered = self._lot_file.news() or ""
         self.lot = entered if self._given_lot is None else self._given_lot
-        with ExitStack() as stack:
-            self._live = stack.enter_context(LiveServer(folder, self._line, self))
-            self._writer = stack.enter_context(Writer(self._settings, self._line.recipes))
-            self._stack = stack.pop_all()
+        self._live, self._writer = LiveServer(folder, self._line, self), Writer(self._settings, self._line.recipes)
+        self._live.listen()
         self._sender = threading.Thread(target=self._keep_up, daemon=True)
         self._sender.start()
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._watcher.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._leaving.set()
-        with self._stack:
-            while self._sender.is_alive() and time.monotonic() < self._busy_since + 6 * LATE:
-                self._sender.join(0.1)
-            self._far_alarms = self._writer.finish() if not self._sender.is_alive() else []
+        try:
+            while self._sender.is_alive() and time.monotonic() < self._busy_since + HUNG:
+                self._sender.join(0.05)
+            self._watcher.join(RETRY)
+            if not self._sender.is_alive():
+                self._far_alarms = self._writer.finish()
             self._tell()
-        records, pictures = self._lost_records + len(self._records), self._lost_pictures + len(self._pictures)
-        if records or pictures:
-            log.error("%d parts were not recorded, and %d lost their pictures", records, pictures)
+        finally:
+            records, pictures = self._lost_records + len(self._records), self._lost_pictures + len(self._pictures)
+            self._writer.kill()
+            self._live.close()
+            if records or pictures:
+                log.error("%d parts were not recorded, and %d lost their pictures", records, pictures)
         if records:
             raise SetupError(f"the records in {self._settings.path} are incomplete")
 
     def add(self, inspection: Inspection) -> None:
-        self.latest = entry = Entry(new_id(inspection.triggered), self.lot, inspection)
-        if len(self._records) >= RECORDS_AT_ONCE or self._bytes_in - self._bytes_out >= MOST_BYTES / 2:
-            self._wait_if_free_to()
+        self._latest = entry = Entry(new_id(inspection.triggered), self.lot, inspection)
+        if inspection.results or not inspection.is_plain:
+            self._latest_with_pictures = entry
+        self._wait_for_room()
         if len(self._records) >= MOST_RECORDS:
             self._lost_records, self._lost_at = self._lost_records + 1, time.monotonic()
             return
         self._records.append(entry._replace(inspection=replace(inspection, results={})))
-        if self._keeps_pictures(inspection):
+        if self._sampler.keeps(inspection, has_pictures=bool(inspection.results)):
             self._add_pictures(entry)
+
+    @property
+    def latest(self) -> Entry | None:
+        """For the screen. On a quick line most plain passes come without pictures, so a moment's older part will do."""
+        shown = self._latest_with_pictures
+        return shown if shown and time.time() < shown.inspection.triggered + FRESH else self._latest
 
     @property
     def alarms(self) -> list[str]:
@@ -93,17 +107,9 @@ class Recorder:
         losses = ["records or pictures are being lost, since too many wait"] * (now < self._lost_at + LINGER)
         return [*stuck, *losses, *self._far_alarms]
 
-    def _keeps_pictures(self, inspection: Inspection) -> bool:
-        if inspection.warnings or inspection.verdict in (Verdict.FAIL, Verdict.ERROR):
-            return True
-        due = self._pass_due >= 100 - 1e-6
-        self._pass_due += self._settings.passes.value - 100 * due
-        return due
-
     def _add_pictures(self, entry: Entry) -> None:
-        findings = self._line.recipes[entry.inspection.recipe].findings
         results = entry.inspection.results.items()
-        shown = {name: each for name, each in results if name in findings or isinstance(each, Frame | Mask | Regions)}
+        shown = {name: each for name, each in results if isinstance(each, Frame | Mask | Regions | Figure)}
         size = sum(each.pixels.nbytes for each in shown.values() if isinstance(each, Frame | Mask))
         if self._bytes_in - self._bytes_out >= MOST_BYTES:
             self._lost_pictures, self._lost_at = self._lost_pictures + 1, time.monotonic()
@@ -111,28 +117,34 @@ class Recorder:
             self._bytes_in += size
             self._pictures.append((entry._replace(inspection=replace(entry.inspection, results=shown)), size))
 
-    def _wait_if_free_to(self) -> None:
+    def _wait_for_room(self) -> None:
         """A recording can wait for a store that works. A camera's parts cannot."""
         link = self._station.link
-        if self._line.part_count is not None and (not link or link.mode == "publish"):
-            while len(self._records) >= RECORDS_AT_ONCE or self._bytes_in - self._bytes_out >= MOST_BYTES / 2:
-                if self._trouble or time.monotonic() > self._busy_since + LATE:
-                    return
-                time.sleep(0.002)
+        while len(self._records) >= 2 * RECORDS_AT_ONCE or self._bytes_in - self._bytes_out >= MOST_BYTES / 2:
+            is_recording = self._line.part_count is not None and (not link or link.mode == "publish")
+            if not is_recording or self._trouble or time.monotonic() > self._busy_since + HUNG:
+                return
+            time.sleep(0.002)
+
+    def _watch(self) -> None:
+        """Apart from the sender, which a hung disk holds up."""
+        while not self._leaving.wait(BATCH_EVERY):
+            if time.monotonic() > self._busy_since + HUNG:
+                self._writer.kill()
+            self._tell()
+            self._live.listen()
+            if (lot := self._lot_file.news()) is not None:
+                self.lot = lot
 
     def _keep_up(self) -> None:
         while True:
             last, began = self._leaving.is_set(), time.monotonic()
-            self._busy_since = began
-            if (lot := self._lot_file.news()) is not None:
-                self.lot = lot
+            self._busy_since = began + STARTING * (not self._writer.is_running)
             more = self._send()
             self._busy_since = math.inf
-            self._tell()
             if last and not more:
                 return
             if not more:
-                self._live.listen()
                 self._leaving.wait(RETRY if self._trouble else began + BATCH_EVERY - time.monotonic())
 
     def _send(self) -> bool:
@@ -145,11 +157,7 @@ class Recorder:
             entry, more = self._pictures[len(pictures)]
             pictures.append(entry)
             size += more
-        try:
-            receipt = self._writer.write(records, pictures)
-        except Exception as error:
-            self._trouble = f"the writing process failed: {describe(error)}"
-            return False
+        receipt = self._writer.write(records, pictures)
         self._trouble, self._far_alarms = receipt.trouble, receipt.alarms
         for _ in records if receipt.has_records else ():
             self._records.popleft()

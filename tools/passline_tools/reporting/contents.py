@@ -68,7 +68,8 @@ def _lot_report(store: Store, query: Query) -> Report:
         blocks += [Heading(title), chart]
     if measured:
         blocks += [Heading("Capability"), capability_table(measured), Paragraph(CAPABILITY_NOTE)]
-    for process in [process for process in measured if process.sigma_within][:MOST_CHARTS]:
+    varying = [each for each in measured if each.sigma_within and (each.low is None or each.low != each.high)]
+    for process in varying[:MOST_CHARTS]:
         blocks += [Heading(f"{process.name}: {process.recipe} on {process.station}"), charts.control_chart(process)]
     title = f"Lot {query.lot}" if query.lot else "Inspection summary"
     return Report(title, _printed(), [*blocks, *_rejects(store, query, trend.causes.total())])
@@ -142,7 +143,7 @@ def results(record: Record) -> Table:
             result = Toned("missed", "FAIL")
         else:
             result = Toned("marginal", "marginal") if missed else Toned("met", "PASS")
-        rules = "; ".join(f"{'warn: ' * limit.warn}{limit.rule}" for limit in limits)
+        rules = "\n".join(f"{'warn: ' * limit.warn}{limit.rule}" for limit in limits)
         rows.append([name, values.get(name, "not measured"), rules, result])
     return Table(["Measurement", "Value", "Rule", "Result"], rows)
 
@@ -152,7 +153,7 @@ def shown(reading: Reading) -> str:
     texts = [str(value).lower() if isinstance(value, int) else f"{value:.6g}" for value in values]
     if len(values) > MOST_VALUES:
         texts = [f"{len(values):,} values from {min(values):.6g} to {max(values):.6g}"]
-    return f"{', '.join(texts) or 'none'} {(reading.unit or '').replace('2', '²')}".rstrip()
+    return f"{', '.join(texts) or 'none'}\N{NO-BREAK SPACE}{(reading.unit or '').replace('2', '²')}".rstrip()
 
 
 def toned(record: Record) -> Toned:
@@ -189,6 +190,7 @@ def trace_facts(record: Record) -> dict[str, Cell | None]:
         "Reason code": str(record.code or ""),
         "Recipe SHA-256": setup.recipe_sha256,
         "Model SHA-256": "\n".join(hashes),
+        "Calibration": "\n".join(f"{camera} {sha}" for camera, sha in setup.calibrations.items()),
         "Runtime": setup.runtime,
     }
 
