@@ -74,5 +74,7 @@ class Charuco:
             board.setLegacyPattern(legacy)
             pixels, ids, _, _ = cv2.aruco.CharucoDetector(board).detectBoard(grey)
             if ids is not None and len(ids) >= FEWEST_CORNERS and not board.checkCharucoCornersCollinear(ids):
-                return Sighting(np.array(board.getChessboardCorners())[np.asarray(ids, np.int32).ravel()], pixels.reshape(-1, 2))
+                return Sighting(
+                    np.array(board.getChessboardCorners())[np.asarray(ids, np.int32).ravel()], pixels.reshape(-1, 2)
+                )
         return None
