@@ -22,7 +22,8 @@ from passline_plugins.records.store import Store
 from .rig import Rig
 
 Fault = Callable[[Rig, random.Random], Awaitable[None]]
-PATIENCE = 30
+PATIENCE = 120
+"""Seconds for the records to recover. Their process yields to all other work on the box."""
 
 
 class Objection(Exception):
@@ -151,16 +152,18 @@ async def spoil_records(spoil: Callable[[Rig], AbstractContextManager[None]], ri
             await rig.tick()
 
     await expect("the records were in trouble before", lambda: rig.processes("store") and not rig.alarm)
-    start, before = datetime.now(timezone.utc) - timedelta(seconds=PATIENCE), len(rig.reported)
+    recent, before = Query(since=datetime.now(timezone.utc) - timedelta(seconds=rig.deadline + 10)), len(rig.reported)
     with spoil(rig):
         await expect("there was no alarm", lambda: rig.alarm)
         enough = len(rig.reported) + 3
         await expect("no more parts were judged", lambda: len(rig.reported) >= enough)
     await expect("the alarm did not end", lambda: not rig.alarm)
+    missing, give_up = set(rig.reported[before:enough]), time.monotonic() + PATIENCE
     with Store(rig.records) as store:
-        stored = await asyncio.to_thread(lambda: {record.link_id for record in store.each(Query(since=start))})
-    if missing := set(rig.reported[before:enough]) - stored:
-        raise Objection(f"{len(missing)} parts were never recorded")
+        while missing := missing - await asyncio.to_thread(lambda: {each.link_id for each in store.each(recent)}):
+            if time.monotonic() > give_up:
+                raise Objection(f"{len(missing)} parts were never recorded")
+            await asyncio.sleep(1)
 
 
 @contextmanager

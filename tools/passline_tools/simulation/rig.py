@@ -57,6 +57,7 @@ class Rig:
                     await self.stop_station()
 
     async def start_station(self) -> None:
+        self.alarm = False
         command = [sys.executable, "-m", "passline_tools.cli", "run", self.recipe.path.resolve(), "--json"]
         self._process = await asyncio.create_subprocess_exec(
             *map(str, [*command, "--station", self._file, *self.options]),
