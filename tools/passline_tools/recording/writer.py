@@ -23,14 +23,12 @@ if TYPE_CHECKING:
     from passline_plugins.records.store import Store
 
 LAST_WORDS = 8.0
-NICENESS = 14
-"""Behind the analysis. A run's first process imports before it yields, since no part is in work yet."""
+NICENESS = 10
 # Ctrl-C and a service's stop reach the whole group, but this process must outlast the station's last part.
 START = """\
-import os, signal, sys
-os.nice(int(sys.argv[2]))
+import signal, sys
 for stop in signal.SIGINT, signal.SIGTERM: signal.signal(stop, signal.SIG_IGN)
-sys.path[:] = sys.argv[3:]
+sys.path[:] = sys.argv[2:]
 from passline_tools.recording.writer import main; main()"""
 
 
@@ -53,7 +51,6 @@ class Writer:
 
     def __init__(self, settings: RecordSettings, recipes: Mapping[int, Recipe]) -> None:
         self._orders = settings, recipes
-        self._has_run = False
         self._process: subprocess.Popen[bytes] | None = None
 
     @property
@@ -89,9 +86,8 @@ class Writer:
     def _start(self) -> None:
         self._channel, far = Pipe()
         with far:
-            command = [sys.executable, "-c", START, str(far.fileno()), str(NICENESS * self._has_run), *sys.path]
+            command = [sys.executable, "-c", START, str(far.fileno()), *sys.path]
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, pass_fds=[far.fileno()])
-        self._has_run = True
         self._channel.send(self._orders)
 
 
@@ -122,7 +118,7 @@ def main() -> None:
     from passline_plugins.records.forwarding import Forwarding
     from passline_plugins.records.store import Store
 
-    os.nice(NICENESS - int(sys.argv[2]))
+    os.nice(NICENESS)
     cv2.setNumThreads(1)
     with suppress(OSError):
         Path("/proc/self/comm").write_text("passline-store")
