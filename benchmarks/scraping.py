@@ -83,7 +83,9 @@ def speed(engine):
         paths = [Path(folder, f"{number}.jpg") for number in range(3)]
         for number, path in enumerate(paths):
             random = np.random.default_rng([SEED, number])
-            cv2.imwrite(str(path), photo(workpiece(random, next(iter(KINDS))), random, tilt=30).pixels[..., ::-1])
+            pixels = photo(workpiece(random, next(iter(KINDS))), random, tilt=30).pixels[..., ::-1]
+            grain = random.integers(0, 9, pixels.shape, np.uint8)  # so that the file is as large as a phone's
+            cv2.imwrite(str(path), cv2.add(pixels, grain))
         assert all(engine.inspect(read_frame(path)).verdict != "ERROR" for path in paths)
         contenders = {
             "Passline": lambda path: engine.inspect(read_frame(path)),

@@ -24,7 +24,7 @@ CLASSES = ("background", "hump", "pit", "scratch")
 LIGHTS = ("left", "right")
 F32 = np.float32
 SAMPLES = {
-    "1-good-with-stains": (11, []),
+    "1-good-with-stains": (20, []),
     "2-good-two-pits": (1, ["pit"] * 2),
     "3-scratch": (2, ["scratch"]),
     "4-hump": (15, ["hump"]),
