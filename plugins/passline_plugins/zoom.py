@@ -13,7 +13,7 @@ SPECK = 0.1
 
 
 @step
-def close_up(image: Image, mask: Mask, *, margin: Annotated[Ratio, Positive] = percent(8)) -> Image:
+def close_up(image: Image, mask: Mask, *, margin: Annotated[Ratio, Positive] = percent(12)) -> Image:
     """Cut out a square around the one part in `mask`, with a `margin` of the part's size on each side.
 
     It is ERROR if there is no part, more than one, or only one that the border cuts off.

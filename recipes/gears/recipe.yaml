@@ -3,7 +3,8 @@ steps:
   - capture: {scale: 0.1 mm/px}
   - segment: {model: model}       # finds the gear
   - close_up
-  - decompose: {model: model}     # outlines it finely, and takes out the lighting
+  - decompose: {model: model}     # outlines it, and takes out the lighting
+  - snap
   - gear
   - teeth
   - tip_diameter

@@ -9,6 +9,7 @@ from passline.testing import check_step, image, mask
 from passline_plugins.decompose import decompose, reflectance
 from passline_plugins.gears import gear
 from passline_plugins.segment import segment
+from passline_plugins.snap import snap
 from passline_plugins.zoom import close_up
 from passline_tools.overlay import draw_overlay
 from passline_tools.training.lighting import with_highlights_and_shadows
@@ -72,6 +73,29 @@ def test_the_bore_is_the_hole_at_the_centre_without_its_keyway():
     pixels, solid = silhouette(), silhouette(bore=0)
     pixels[232:248, 260:300] = pixels[120:190, 220:300] = solid[120:190, 220:300] = False
     assert (gear(mask(pixels)).bore.value, gear(mask(solid)).bore.value) == (pytest.approx(60, abs=0.6), 0)
+
+
+def test_a_bore_that_the_picture_does_not_show_is_none():
+    found = [gear(mask(silhouette()), image(90 + 60 * silhouette(bore=bore))).bore.value for bore in (60, 0)]
+    assert found == [pytest.approx(60, abs=0.6), 0]
+
+
+@pytest.mark.parametrize(("heights", "most"), [([], 60), ([0], 59), ([0.5], 59), ([0.5] * 12, 59)])
+def test_the_picture_vouches_for_teeth_that_the_mask_blurs_but_not_for_broken_ones(heights, most):
+    sharp = silhouette(60, heights=heights)
+    blurred = cv2.GaussianBlur(sharp * np.uint8(255), (0, 0), 8) > 127
+    with pytest.raises(InspectionError, match="no regular teeth"):
+        gear(mask(blurred))
+    count = gear(mask(blurred), image(90 + 60 * sharp)).teeth
+    assert count <= most and (count == 60) == (not heights)
+
+
+def test_a_coarse_outline_snaps_to_the_edge_under_uneven_light():
+    sharp = silhouette(60)
+    picture = image((1 + 0.6 * sharp) * np.linspace(50, 150, 600))
+    coarse = mask(cv2.blur(sharp * np.uint8(255), (21, 21)) > 150)
+    assert (check_step(snap, picture, coarse).pixels != sharp).sum() < 0.2 * (coarse.pixels != sharp).sum()
+    assert [snap(picture, mask(sharp * 0 + level)).pixels.mean() for level in (0, 1)] == [0, 1]
 
 
 def disc():

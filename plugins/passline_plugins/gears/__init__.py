@@ -9,7 +9,10 @@ from passline import Array, Image, InspectionError, Length, Mask, step
 
 from ..zoom import only_part
 from .counting import Teeth, find_teeth, like_neighbours
-from .rim import Rim
+from .rim import ANGLES, Rim
+
+BORE_UNEVENNESS = 0.2
+LEAST_BORE_EDGE = 8  # grey levels
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def gear(mask: Mask, image: Image | None = None) -> Gear:
     teeth = look(guess := Rim.like(solid))
     teeth = look(rim := Rim.through(guess.points(teeth.angles, teeth.tips)))
     tip, root = np.median(teeth.tips), np.median(teeth.roots)
-    bore = np.median(rim.profile(_hole_at(rim.centre, solid - body)))
+    bore = _bore(rim, rim.profile(_hole_at(rim.centre, solid - body)), pixels)
     return Gear(len(teeth.tips), *(rim.diameter(float(radius), grid) for radius in (tip, root, bore)))
 
 
@@ -69,8 +72,20 @@ def root_diameter(gear: Gear) -> Length:
 
 @step
 def bore_diameter(gear: Gear) -> Length:
-    """The diameter of the hole at a gear's centre, without its keyway. With no hole, it is zero."""
+    """The diameter of the hole at a gear's centre, without its keyway. With no round hole, it is zero."""
     return gear.bore
+
+
+def _bore(rim: Rim, profile: Array, pixels: Array | None) -> float:
+    """Its radius, or zero unless it is round and the picture shows its edge: a network may draw one from habit."""
+    least, radius, most = np.quantile(profile, (0.15, 0.5, 0.7)).tolist()
+    if most - least > 1 + BORE_UNEVENNESS * radius:
+        return 0
+    if pixels is not None:
+        inside, outside = rim.unrolled(pixels, ANGLES, np.array((max(radius - 3, 0), radius + 3))).mean(0)
+        if np.abs(inside - outside).max() < LEAST_BORE_EDGE:
+            return 0
+    return float(radius)
 
 
 def _hole_at(centre: Array, holes: Array) -> Array:

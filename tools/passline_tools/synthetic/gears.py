@@ -210,8 +210,8 @@ def samples() -> Iterator[tuple[str, Array]]:
         "wide-bore": good._replace(bore=110),
         "25-teeth": good._replace(teeth=25, tip=405, root=337.5),
     }
-    for seed, (name, gear) in enumerate(parts.items(), 1):
-        yield f"{seed}-{name}", picture(np.random.default_rng(seed), [gear], 640, 480, harsh=True)[0]
+    for number, (seed, (name, gear)) in enumerate(zip((4, 5, 7, 9, 10), parts.items(), strict=True), 1):
+        yield f"{number}-{name}", picture(np.random.default_rng(seed), [gear], 640, 480, harsh=True)[0]
 
 
 if __name__ == "__main__":
