@@ -27,10 +27,17 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/python benchmarks/scraping.py
 	$(BIN)/python benchmarks/chrome.py
+	$(BIN)/python benchmarks/replay.py
+	$(BIN)/python benchmarks/detectability.py
 	$(BIN)/pip install --quiet pydensecrf2 scikit-image
 	$(BIN)/python benchmarks/crf.py
+	$(BIN)/pip install --quiet pillow-heif
+	$(BIN)/python benchmarks/recording.py
 	$(BIN)/python benchmarks/gears.py
 	$(BIN)/python benchmarks/sparks.py
+	$(BIN)/python benchmarks/gauging.py
+	$(BIN)/pip install --quiet anomalib
+	$(BIN)/python benchmarks/teaching.py
 
 gpu: .venv/dev
 	$(BIN)/pip install --quiet --editable '.[cuda]' pydensecrf2 scikit-image

@@ -1,21 +1,23 @@
 """Passline's public API: values, steps, devices, recipes and the engine that runs them."""
 
+from ._calibration import Calibration, Lens
 from ._claims import InUse, claim
 from ._conveying import Conveying
 from ._engine import Engine
 from ._errors import InspectionError, SetupError, describe
-from ._frames import Frame, LostFrame, decode_frame, read_frame
+from ._frames import MAX_PIXELS, Frame, LostFrame, decode_frame, read_frame
 from ._grid import Array, Box, Grid
 from ._handshake import Handshake, Part
 from ._inspection import ErrorCode, Inspection, Measurement, Verdict
 from ._line import Line
+from ._marks import Figure, HeatMask
 from ._model import Model, ModelInfo
 from ._plan import Action, Call, ForEach, Shot
 from ._plugins import catalogue, find, hook
 from ._publish import Publisher
 from ._rasters import Image, Mask
-from ._recipe import Recipe, load_recipe
-from ._records import RecordSettings
+from ._recipe import Recipe, load_recipe, load_start
+from ._records import RecordSettings, Sampler
 from ._regions import Region, Regions
 from ._registers import (
     MAGIC,
@@ -61,6 +63,7 @@ from ._views import Views
 __all__ = [
     "MAGIC",
     "MAX_ID",
+    "MAX_PIXELS",
     "PLC_BLOCK",
     "PUBLISHED_AT",
     "ROUNDING",
@@ -72,6 +75,7 @@ __all__ = [
     "Array",
     "Belt",
     "Box",
+    "Calibration",
     "Call",
     "Camera",
     "Computation",
@@ -81,10 +85,12 @@ __all__ = [
     "Engine",
     "ErrorCode",
     "Fault",
+    "Figure",
     "ForEach",
     "Frame",
     "Grid",
     "Handshake",
+    "HeatMask",
     "Image",
     "InUse",
     "Input",
@@ -93,6 +99,7 @@ __all__ = [
     "Io",
     "Label",
     "Length",
+    "Lens",
     "Light",
     "Line",
     "LostFrame",
@@ -116,6 +123,7 @@ __all__ = [
     "Regions",
     "Resource",
     "Runtime",
+    "Sampler",
     "Scale",
     "Settings",
     "SetupError",
@@ -138,6 +146,7 @@ __all__ = [
     "find",
     "hook",
     "load_recipe",
+    "load_start",
     "load_station",
     "mm",
     "mm2",

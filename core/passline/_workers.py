@@ -9,14 +9,14 @@ from functools import partial
 from pickle import PicklingError
 
 import cv2
-import numpy as np
 
 from ._acquisition import Acquisition, Source
 from ._channel import Channel, brief
 from ._engine import Engine
 from ._errors import InspectionError, SetupError
-from ._grid import Array
 from ._inspection import magnitude
+from ._marks import Figure
+from ._orders import PictureChoice
 from ._parcel import Parcel
 from ._processes import hurry
 from ._rasters import Mask
@@ -48,34 +48,29 @@ def photograph(link: Channel, sources: Mapping[int, Sequence[Source]], taken: Ma
         raise SetupError(acquisition.broken)  # a driver that has lost its camera is safest in a new process
 
 
-def analyse(link: Channel, engine: Engine, pictures: bool, threads: int | None) -> None:
+def analyse(link: Channel, engine: Engine, choice: PictureChoice, threads: int | None) -> None:
     os.nice(NICENESS)
     if threads:
         cv2.setNumThreads(threads)
         os.environ["PASSLINE_THREADS"] = str(threads)  # for the model runtimes
     with engine:
-        engine.inspect(dict.fromkeys(engine.recipe.views, _trial_picture()))
+        engine.warm_up()
         gc.freeze()
         link.send("ready", [brief(line) for line in engine.in_use])
         while True:
-            _judge(link, engine, link.receive()[0], pictures)
+            _judge(link, engine, link.receive()[0], choice)
 
 
-def _judge(link: Channel, engine: Engine, frames: Parcel, pictures: bool) -> None:
+def _judge(link: Channel, engine: Engine, frames: Parcel, choice: PictureChoice) -> None:
     """The verdict goes first, since the evidence can be large."""
     inspection = engine.inspect(frames.open())
     values = [magnitude(inspection.measurements.get(name, math.nan)) for name in engine.recipe.publish]  # type: ignore[arg-type]
     link.send("judged", inspection.verdict.value, int(inspection.code), values)
-    found = {name: each for name, each in inspection.results.items() if pictures and isinstance(each, Mask | Regions)}
+    pictures = choice.wants(inspection)
+    shown = inspection.results if pictures else {}
+    found = {name: each for name, each in shown.items() if isinstance(each, Mask | Regions | Figure)}
     try:
-        evidence = Parcel.of(replace(inspection, results=found))
+        evidence = Parcel.of((replace(inspection, results=found), pictures))
     except (PicklingError, AttributeError, TypeError):  # a plugin's region may be drawn by a local function
-        evidence = Parcel.of(replace(inspection, results={}))
+        evidence = Parcel.of((replace(inspection, results={}), pictures))
     link.send("evidence", parcels=[evidence])
-
-
-def _trial_picture() -> Array:
-    """Something for the steps to find, so that they import and compile what they need before the first part."""
-    pixels = np.full((480, 640), 128, np.uint8)
-    pixels[140:220, 160:240], pixels[260:340, 400:480] = 60, 190
-    return pixels

@@ -3,13 +3,14 @@
 import hashlib
 import math
 import random
+from contextlib import suppress
 from datetime import datetime, timezone
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from passline import Angle, Area, Duration, ErrorCode, Inspection, Length, Ratio, Recipe, Verdict
+from passline import Angle, Area, Duration, ErrorCode, Inspection, InspectionError, Length, Ratio, Recipe, Verdict
 
 Finding = Literal["confirmed", "disputed"]
 _chance = random.SystemRandom()
@@ -20,12 +21,18 @@ def _storable(longest: int) -> AfterValidator:
     return AfterValidator(lambda text: text.encode(errors="backslashreplace").decode().replace("\0", " ")[:longest])
 
 
+def _in_utc(time: datetime) -> datetime:
+    """A time with no zone is in the box's own."""
+    if not 1900 < time.year < 9000:
+        raise ValueError(f"the year {time.year} is out of range")
+    return time.astimezone(timezone.utc)
+
+
 NAME_LENGTH, TEXT_LENGTH = 100, 2000
 Name = Annotated[str, _storable(NAME_LENGTH)]
 Key = Annotated[str, _storable(400)]
 Text = Annotated[str, _storable(TEXT_LENGTH)]
-Moment = Annotated[datetime, AfterValidator(lambda time: time.astimezone(timezone.utc))]
-"""A time with no zone is in the box's own."""
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
 
 
 class Limit(BaseModel):
@@ -44,6 +51,7 @@ class Setup(BaseModel):
 
     recipe_sha256: str
     models: dict[Text, dict[str, str]] = Field(description="For each model folder, the SHA-256 of its files.")
+    calibrations: dict[str, str] = Field(default={}, description="For each camera, the SHA-256 of its calibration.")
     runtime: Text
     limits: list[Limit]
 
@@ -55,7 +63,13 @@ class Setup(BaseModel):
                 low, high, unit = _in_base_unit(*rule.good_range)
                 limits.append(Limit(measurement=rule.name, rule=rule.text, warn=warn, low=low, high=high, unit=unit))
         models = {str(model.path): model.info.sha256 for model in recipe.models}
-        return Setup(recipe_sha256=recipe.sha256, models=models, runtime=runtime, limits=limits)
+        calibrations = {
+            each.camera: hashlib.sha256(each.model_dump_json(include={"lens", "plane"}).encode()).hexdigest()
+            for each in recipe.calibrations.values()
+        }
+        return Setup(
+            recipe_sha256=recipe.sha256, models=models, calibrations=calibrations, runtime=runtime, limits=limits
+        )
 
     @cached_property
     def key(self) -> str:
@@ -121,8 +135,10 @@ class Record(BaseModel):
     def of(inspection: Inspection, recipe: Recipe, setup: Setup, **where: str) -> "Record":
         """`where` gives `id`, `station`, and any of `lot`, `machine`, `worker` and `note`."""
         line, found = inspection.as_json(), {**inspection.measurements, **inspection.texts}
-        rules = (*recipe.require, *recipe.warn) if inspection.remark else ()
-        missed = [rule for rule in rules if rule.name in found and rule.objection(found[rule.name])]
+        missed = []
+        for rule in (*recipe.require, *recipe.warn) if inspection.remark else ():
+            with suppress(InspectionError):  # a rule that cannot be tested, such as one in the wrong unit
+                missed += [rule] * bool(rule.name in found and rule.objection(found[rule.name]))
         if inspection.verdict is Verdict.ERROR:
             cause = ErrorCode(inspection.code).meaning
         else:
