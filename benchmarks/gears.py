@@ -1,6 +1,7 @@
 """The gears example: accuracy on fresh generated parts and on real photographs, and time beside eager PyTorch.
 
-Arguments are further model folders to score, such as one that was trained with `--net lone`.
+Arguments are further model folders to score, such as one that was trained with `--net lone`. `speed` leaves
+out the generated parts.
 """
 
 import sys
@@ -12,13 +13,14 @@ import numpy as np
 from passline import Engine, Image, Mask, Model, load_recipe, read_frame
 from passline_plugins.gears import gear
 from passline_plugins.segment import predict
+from passline_plugins.snap import snap
 from passline_plugins.zoom import close_up
 from passline_tools.synthetic.gears import any_gear, picture
 from shipped import Eager, fresh, overlaps, print_speeds
 from timing import ROOT, data_set, race
 
 EXAMPLE = ROOT / "recipes/gears"
-PARTS = 300
+PARTS = 240
 
 
 def part(number):
@@ -36,7 +38,13 @@ def masks(parts, folders):
 
 
 def gauging(parts, engine):
-    results = [(drawn, engine.inspect(pixels).measurements) for drawn, pixels, _ in parts]
+    results, outlines = [], []
+    for drawn, pixels, truth in parts:
+        inspection = engine.inspect(pixels)
+        results.append((drawn, inspection.measurements))
+        snapped = inspection.results.get("snap")
+        outlines.append(Mask.paste([snapped], inspection.results["capture"].grid).pixels if snapped else truth * 0)
+    print(f"the whole recipe: {overlaps(outlines, [truth for *_, truth in parts])}")
     for name, missing in ("whole", 0), ("broken", 1):
         off = [found.get("teeth", np.nan) - drawn.teeth for drawn, found in results if drawn.missing == missing]
         print(
@@ -74,14 +82,14 @@ def speed(files, engine):
     def same_steps(file):
         image = Image.of(read_frame(file))
         close = close_up(image, Mask(predict(same, image.rgb).classes, image.grid))
-        return gear(Mask(predict(same, close.rgb).classes, close.grid))
+        return gear(snap(close, Mask(predict(same, close.rgb).classes, close.grid)), close)
 
     contenders = {
         "the recipe": lambda file: engine.inspect(read_frame(file)),
         "its steps, with the network in eager PyTorch": same_steps,
         "eager PyTorch on the whole picture, and no gauging": usual_script,
     }
-    print_speeds(race(contenders, files[:3], rounds=4), "the recipe", "a photograph")
+    print_speeds(race(contenders, files[::16], rounds=4), "the recipe", "a photograph")
 
 
 def main():

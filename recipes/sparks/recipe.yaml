@@ -8,7 +8,7 @@ steps:
         do:
           - crop: {margin: 10 px}
           - shrink: {to: 20000 px2}
-          - glow
+          - glow: {peak: 230}           # sparks nearly saturate the red; lower this for a dim exposure
           - crf:
               mode: fast
               iterations: 2

@@ -49,6 +49,7 @@ def test_what_is_bright_but_cold_does_not_glow_unless_the_camera_is_grey():
     pixels[:, :10], pixels[:, 10:20], pixels[:, 20:30] = (250, 160, 40), (255, 255, 255), (200, 205, 215)
     assert glow(image(pixels)).pixels[0, 5::10].tolist() == [1, 1, 0, 0, 0]
     assert glow(image(pixels[..., 0])).pixels[0, 5::10].tolist() == [1, 1, 1, 0, 0]
+    assert [glow(image(pixels // 2), peak=peak).pixels.any() for peak in (120, 130)] == [True, False]
     assert not glow(image(np.random.default_rng(0).integers(5, 20, (20, 50)))).pixels.any()
 
 
