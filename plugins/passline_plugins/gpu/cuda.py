@@ -10,6 +10,7 @@ from typing import Any
 from passline import InspectionError, SetupError
 
 LEAST_CAPABILITY = (7, 5)
+OUT_OF_MEMORY = "the GPU is out of memory. Stop other programs that use it, or set fewer workers"
 
 
 def has_pycuda() -> bool:
@@ -57,9 +58,7 @@ def current() -> Iterator[Any]:
         finally:
             _context().pop()
     except cuda.MemoryError:
-        raise InspectionError(
-            "the GPU is out of memory. Stop other programs that use it, or set fewer workers"
-        ) from None
+        raise InspectionError(OUT_OF_MEMORY) from None
 
 
 def compiler() -> str:

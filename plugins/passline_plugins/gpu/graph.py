@@ -23,7 +23,7 @@ LABELS = """
     defects = Slice (output, one, classes, one)
     {pooled}
     coarse = Sub (pooled, background)
-    taken = Shape <start = 1, end = 3> (pixels)
+    taken = Shape <start = 1, end = 3> (colours)
     shrink = Constant <value_ints = [{shrink}]> ()
     sides = Mul (taken, shrink)
     {odds}

@@ -25,7 +25,7 @@ LEAST_AGREEMENT = 0.98
 def shapes(graph: onnx.ModelProto, info: ModelInfo, side: int) -> tuple[Shape, Shape]:
     """The smallest and the largest input, for tiles of up to `side` pixels."""
     smallest, (width, height) = info.size or (info.stride,) * 2, info.size or (side // info.stride * info.stride,) * 2
-    only = graph.graph.input[0].type.tensor_type.shape.dim[0].dim_value
+    only = graph.graph.input[0].type.tensor_type.shape.dim[0].dim_value if info.fit == "tile" else 1
     return (1, *smallest[::-1], 3), (only or max(1, BATCH_PIXELS // (width * height)), height, width, 3)
 
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from passline import Array, InspectionError, Model
+from passline_plugins.gpu.cuda import OUT_OF_MEMORY
 from passline_plugins.gpu.graph import gpu_graph
 from passline_plugins.gpu.session import Session, Shape, shapes
 
@@ -44,9 +45,7 @@ class Execution(Session):
             with torch.inference_mode(), torch.cuda.stream(self._stream):
                 yield
         except torch.OutOfMemoryError:
-            raise InspectionError(
-                "the GPU is out of memory. Stop other programs that use it, or set fewer workers"
-            ) from None
+            raise InspectionError(OUT_OF_MEMORY) from None
 
     def _upload(self, tiles: Sequence[Array] | Array, log_odds: float) -> None:
         shape = len(tiles), *tiles[0].shape

@@ -119,7 +119,7 @@ class JointNetwork(Network):
             return segmentation
         residual = (planes(batch["pixels"], 0, 255) - reflectance).flatten(1)
         # The paper's second term squares twice. This is the scale-invariant loss that it cites.
-        decomposition = (residual.square().mean(1) - residual.mean(1).square() / 2).mean()
+        decomposition: Tensor = (residual.square().mean(1) - residual.mean(1).square() / 2).mean()
         return REFLECTANCE_WEIGHT * decomposition + SEGMENTATION_WEIGHT * segmentation
 
     def optimiser(self) -> torch.optim.Optimizer:
