@@ -102,7 +102,7 @@ def test_reviews_say_what_a_part_is_and_disputed_ones_can_be_trained_on(store):
     assert done.returncode == 1
     assert findings(done) == {
         "1-good.jpg": "escape",
-        "2-good.jpg": "not kept",
+        "2-good.jpg": "bad and not kept",
         "3-undersize.jpg": "flipped",
         "4-good-marginal.jpg": "flipped",
         "6-chipped.jpg": "escape",
@@ -116,6 +116,14 @@ def test_reviews_say_what_a_part_is_and_disputed_ones_can_be_trained_on(store):
     write(bad.with_suffix(".json"), json.dumps({"shapes": [scratch], "imagePath": bad.name}))
     assert [bool(sample.classes) for sample in load_dataset(Path("disputed")).samples] == [True, False]
     refused("new or empty", "loose.yaml", "--export", "disputed")
+
+
+def test_a_bad_part_whose_pictures_were_not_kept_leaves_the_replay_incomplete(store):
+    store.add_review(next(each.id for each in store.each() if not each.has_pictures), "disputed", "manager")
+    done = inspect("replay", "disc.yaml", "--workers", 1)
+    assert done.returncode == 3
+    assert "Incomplete: 1 could not be judged" in done.stdout
+    assert "1 bad and not kept" in done.stdout and "2-good.jpg" in done.stdout
 
 
 def test_damaged_frames_are_listed_and_a_missed_deadline_is_no_flip(store):

@@ -51,7 +51,7 @@ def replay(
 ) -> None:
     """Judge recorded parts again, or folders of known ones, and show what a change would have done.
 
-    Exits with 1 if a bad or rejected part passes, 2 for a bad call, and 3 if a part can no longer be judged.
+    Exits with 1 if a bad or rejected part passes, 2 for a bad call, and 3 if parts could not be judged.
     """
     if good or bad:
         if since or until or lot or verdict or judged_by or at or export:

@@ -27,6 +27,7 @@ class Finding(str, Enum):
     LET_THROUGH = "reject now passes"
     NEW_ERROR = "new error"
     UNREADABLE = "unreadable"
+    BAD_NOT_KEPT = "bad and not kept"
     FALSE_REJECT = "false reject"
     FLIPPED = "flipped"
     NOT_KEPT = "not kept"
@@ -34,7 +35,9 @@ class Finding(str, Enum):
     NONE = ""
 
 
-MISSING = Finding.UNREADABLE, Finding.NOT_KEPT
+MISSING = Finding.UNREADABLE, Finding.BAD_NOT_KEPT, Finding.NOT_KEPT
+UNJUDGED = Finding.NEW_ERROR, Finding.UNREADABLE, Finding.BAD_NOT_KEPT
+"""Any of these leaves a replay incomplete."""
 
 
 class Outcome(NamedTuple):
@@ -54,8 +57,10 @@ class Outcome(NamedTuple):
 
     @property
     def finding(self) -> Finding:
+        if not self.kept:
+            return Finding.BAD_NOT_KEPT if self.quality == "bad" else Finding.NOT_KEPT
         if not self.after:
-            return Finding.UNREADABLE if self.kept else Finding.NOT_KEPT
+            return Finding.UNREADABLE
         was, now = self.before and self.before.verdict, self.after.verdict
         if now is Verdict.PASS and self.quality == "bad":
             return Finding.ESCAPE
@@ -206,9 +211,13 @@ class Tally:
         return bool(self.findings[Finding.ESCAPE] or self.findings[Finding.LET_THROUGH])
 
     @property
+    def unjudged(self) -> int:
+        return sum(self.findings[each] for each in UNJUDGED)
+
+    @property
     def is_complete(self) -> bool:
-        """Pictures that were not kept are no fault, as long as some were: a station keeps few of its passes."""
-        return bool(self.verdicts) and not (self.findings[Finding.NEW_ERROR] or self.findings[Finding.UNREADABLE])
+        """A station keeps few of its passes, so only a part that is known to be bad must have been kept."""
+        return bool(self.verdicts) and not self.unjudged
 
     @property
     def escapes(self) -> Rate:
