@@ -171,6 +171,15 @@ def test_a_bad_part_that_cannot_be_judged_proves_nothing():
     assert "0 of 1 bad parts" in done.stderr
 
 
+def test_an_error_under_both_recipes_proves_nothing_either():
+    write("recipe.yaml", SPOTS)
+    write("bad/1.png", TWO), write("bad/2.png", picture()), write("good/1.png", picture())
+    done = replay(".", "--bad", "bad", "--against", ".")
+    assert (done.returncode, findings(done)) == (3, {"2.png": "bad and still in error"})
+    done = replay(".", "--good", "good", "--against", ".")
+    assert (done.returncode, "Incomplete: 1 could not be judged" in done.stderr) == (3, True)
+
+
 def test_a_part_needs_each_of_its_views():
     steps = "{each: [a, b], do: [capture, {threshold: {keep: dark}}, blobs, count]}"
     write("recipe.yaml", recipe_text(steps, "require: [a.count == 1, b.count == 1]"))

@@ -28,6 +28,7 @@ class Finding(str, Enum):
     NEW_ERROR = "new error"
     UNREADABLE = "unreadable"
     BAD_NOT_KEPT = "bad and not kept"
+    BAD_IN_ERROR = "bad and still in error"
     FALSE_REJECT = "false reject"
     FLIPPED = "flipped"
     NOT_KEPT = "not kept"
@@ -36,7 +37,7 @@ class Finding(str, Enum):
 
 
 MISSING = Finding.UNREADABLE, Finding.BAD_NOT_KEPT, Finding.NOT_KEPT
-UNJUDGED = Finding.NEW_ERROR, Finding.UNREADABLE, Finding.BAD_NOT_KEPT
+UNJUDGED = Finding.NEW_ERROR, Finding.UNREADABLE, Finding.BAD_NOT_KEPT, Finding.BAD_IN_ERROR
 """Any of these leaves a replay incomplete."""
 
 
@@ -68,6 +69,8 @@ class Outcome(NamedTuple):
             return Finding.LET_THROUGH
         if now is Verdict.ERROR and was is not Verdict.ERROR:
             return Finding.NEW_ERROR
+        if now is Verdict.ERROR and self.quality == "bad":
+            return Finding.BAD_IN_ERROR
         if now in (Verdict.FAIL, Verdict.ERROR) and self.quality == "good":
             return Finding.FALSE_REJECT
         if self.before and not self.before.by_recipe:
@@ -212,6 +215,9 @@ class Tally:
 
     @property
     def unjudged(self) -> int:
+        """With no verdict but ERROR, that is every part."""
+        if all(verdict is Verdict.ERROR for _, verdict in self.verdicts):
+            return self.findings.total()
         return sum(self.findings[each] for each in UNJUDGED)
 
     @property

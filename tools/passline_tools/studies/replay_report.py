@@ -30,6 +30,7 @@ HEADINGS = {
     Finding.ESCAPE: "Escapes: bad parts that pass",
     Finding.LET_THROUGH: "Rejects that would now pass, and that nobody has called good",
     Finding.BAD_NOT_KEPT: "Bad parts whose pictures were not kept",
+    Finding.BAD_IN_ERROR: "Bad parts that neither recipe can judge",
     Finding.NEW_ERROR: "Parts that now end in ERROR",
     Finding.UNREADABLE: "Parts whose pictures cannot be read",
     Finding.FALSE_REJECT: "False rejects: good parts that do not pass",
@@ -115,7 +116,7 @@ def _result(tally: Tally) -> Toned:
         passed = ", and ".join(f"{count[kind]:,} {text}" for kind, text in kinds if count[kind])
         return Toned(f"Parts pass that should not: {passed}", "FAIL")
     if not tally.is_complete:
-        return Toned(f"Incomplete: {tally.unjudged or count.total():,} could not be judged", "ERROR")
+        return Toned(f"Incomplete: {tally.unjudged:,} could not be judged", "ERROR")
     return Toned("No escape among these parts", "PASS")
 
 
