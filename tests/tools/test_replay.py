@@ -180,6 +180,22 @@ def test_an_error_under_both_recipes_proves_nothing_either():
     assert (done.returncode, "Incomplete: 1 could not be judged" in done.stderr) == (3, True)
 
 
+def test_parts_that_are_sorted_into_folders_are_each_judged_once():
+    write("recipe.yaml", SPOTS)
+    write("bad/1.png", TWO), write("bad/dents/small/1.png", ONE), write("bad/.thumbnails/1.png", ONE)
+    write("elsewhere/1.png", TWO), write("good/monday/1.png", ONE), write("empty/inner/notes.txt", "none yet")
+    Path("bad/linked").symlink_to("../elsewhere"), Path("bad/dents/loop").symlink_to("..")
+    done = replay(".", "--good", "good", "--bad", "bad")
+    assert done.returncode == 1
+    assert [(row["part"], row["finding"]) for row in rows(done)] == [
+        ("good/monday/1.png", ""),
+        ("bad/1.png", ""),
+        ("bad/dents/small/1.png", "escape"),
+        ("bad/linked/1.png", ""),
+    ]
+    refused("no pictures in empty", ".", "--bad", "empty")
+
+
 def test_a_part_needs_each_of_its_views():
     steps = "{each: [a, b], do: [capture, {threshold: {keep: dark}}, blobs, count]}"
     write("recipe.yaml", recipe_text(steps, "require: [a.count == 1, b.count == 1]"))
@@ -207,6 +223,7 @@ def test_bounds_are_rounded_outwards():
         ([], "folders with --good and --bad"),
         (["--good", "none"], "there is no folder none"),
         (["--good", "good", "--bad", "./good"], "one folder twice"),
+        (["--good", ".", "--bad", "good"], "one folder twice"),
         (["--good", "good", "--lot", "A"], "no filter"),
         (["--good", "good", "--out", "good/1.png"], "ends in .html or .pdf"),
         (["--good", "good", "--runtime", "nosuch", "--workers", "2"], "nosuch"),

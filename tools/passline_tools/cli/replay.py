@@ -1,5 +1,6 @@
 """`inspect replay`"""
 
+import itertools
 import json
 import sys
 from pathlib import Path
@@ -111,8 +112,9 @@ def _known(recipe: Recipe, good: list[Path], bad: list[Path]) -> list["Part"]:
 
     if recipe.measure_only:
         raise SetupError(f"{recipe.path} only measures, so it cannot tell good parts from bad")
-    if len({folder.resolve() for folder in (*good, *bad)}) < len(good) + len(bad):
-        raise SetupError("--good and --bad name one folder twice")
+    for inner, outer in itertools.permutations([*good, *bad], 2):
+        if inner.resolve().is_relative_to(outer.resolve()):
+            raise SetupError(f"--good and --bad name one folder twice: {outer} takes in {inner}")
     parts = [part for folder in good for part in in_folder(folder, recipe.views, "good")]
     return parts + [part for folder in bad for part in in_folder(folder, recipe.views, "bad")]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from passline import ErrorCode, Frame, Inspection, LostFrame, SetupError, Verdict, read_frame
-from passline_hardware.cameras.files import Replay
+from passline_hardware.cameras.files import PICTURE_SUFFIXES, Replay
 from passline_hardware.cameras.recordings import cameras_replaying
 from passline_plugins.records.pictures import Original
 from passline_plugins.records.record import Query, Record
@@ -71,9 +71,32 @@ def _frame(picture: Path | Original | str) -> Frame:
 
 
 def in_folder(folder: Path, views: Sequence[str], quality: Quality) -> list[Part]:
-    """The parts that `inspect run --images` would find there."""
+    """The parts that `inspect run --images` would find there, and in each folder inside it."""
     if not folder.is_dir():
         raise SetupError(f"there is no folder {folder}")
+    parts = [part for each in _with_pictures(folder, set()) for part in _directly_in(each, views, quality)]
+    if not parts:
+        raise SetupError(f"there are no pictures in {folder}, or in a folder inside it")
+    return parts
+
+
+def _with_pictures(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Links are followed, but no folder comes twice."""
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    try:
+        entries = sorted(each for each in folder.iterdir() if not each.name.startswith("."))
+        inner = [each for each in entries if each.is_dir()]
+    except OSError as error:
+        raise SetupError(f"cannot open the folder {folder}: {error.strerror}") from None
+    if any(each.suffix.lower() in PICTURE_SUFFIXES and not each.is_dir() for each in entries):
+        yield folder
+    for each in inner:
+        yield from _with_pictures(each, seen)
+
+
+def _directly_in(folder: Path, views: Sequence[str], quality: Quality) -> list[Part]:
     cameras = cameras_replaying(folder.absolute(), views).values()
     parts = []
     for files in zip(*(camera.pictures() for camera in cameras if isinstance(camera, Replay)), strict=True):
