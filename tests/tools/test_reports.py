@@ -11,7 +11,7 @@ import pytest
 from passline_plugins.records.record import Query
 from passline_plugins.records.store import Store
 from passline_tools.reporting.capability import processes
-from passline_tools.reporting.contents import report_on
+from passline_tools.reporting.contents import capability_table, report_on
 from passline_tools.reporting.summaries import Trend
 from records import AWKWARD, disc_station, record
 from support import inspect, needs
@@ -40,6 +40,22 @@ def test_capability_follows_the_textbook_formulas():
     (few,) = processes(parts[:24])
     assert few.indices(few.sigma_within) == (None, None)
     assert len(processes([*parts, record(station="another")])) == 2
+
+
+def test_a_series_has_only_the_figures_of_its_overall_spread(store):
+    chance = np.random.default_rng(0)
+    values = chance.normal(40, 0.1, (50, 1)) + chance.normal(0, 0.002, (50, 20))
+    readings = [{"diameter": {"value": row, "unit": "mm"}} for row in values.tolist()]
+    parts = [record(index, measurements=each) for index, each in enumerate(readings)]
+    (process,), mean, sigma = processes(parts), values.mean(), values.std(ddof=1)
+    assert capability_table([process]).rows[0][-4:-2] == ["-", "-"]
+    expected = 0.4 / (6 * sigma), (0.2 - abs(mean - 40)) / (3 * sigma)
+    assert process.indices(process.sigma_overall) == pytest.approx(expected)
+    assert process.control_limits == pytest.approx((mean - 3 * sigma, mean + 3 * sigma))
+    (few,) = processes(parts[:24])
+    assert few.indices(few.sigma_overall) == (None, None)
+    store.add(parts)
+    assert "beyond the control limits" in report_on(store, Query()).html()
 
 
 def test_yield_counts_errors_against_it_and_is_never_rounded_up(store):

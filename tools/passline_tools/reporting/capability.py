@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from passline import Verdict
@@ -24,19 +24,28 @@ class Process:
     unit: str | None
     low: float | None = None
     high: float | None = None
+    parts: int = 0
     count: int = 0
+    """Of values."""
     mean: float = 0
     latest: deque[float] = field(default_factory=lambda: deque(maxlen=CHARTED))
     _squares: float = 0
     _ranges: float = 0
 
-    def add(self, value: float) -> None:
-        self._ranges += abs(value - self.latest[-1]) if self.latest else 0
-        self.latest.append(value)
-        self.count += 1
-        step = value - self.mean
-        self.mean += step / self.count
-        self._squares += step * (value - self.mean)
+    def add(self, values: Sequence[float]) -> None:
+        """Those of one part."""
+        self.parts += 1
+        for value in values:
+            self._ranges += abs(value - self.latest[-1]) if self.latest else 0
+            self.latest.append(value)
+            self.count += 1
+            step = value - self.mean
+            self.mean += step / self.count
+            self._squares += step * (value - self.mean)
+
+    @property
+    def is_series(self) -> bool:
+        return self.count > self.parts
 
     @property
     def label(self) -> str:
@@ -44,7 +53,12 @@ class Process:
 
     @property
     def sigma_within(self) -> float:
-        """From part to part, by the mean moving range. A drift does not count."""
+        """From part to part, by the mean moving range. A drift does not count.
+
+        NaN for a series that varies: its neighbouring values are of one part, and far more alike than two parts are.
+        """
+        if self.is_series and self._ranges:
+            return math.nan
         return self._ranges / max(1, self.count - 1) / D2
 
     @property
@@ -53,12 +67,13 @@ class Process:
 
     @property
     def control_limits(self) -> tuple[float, float]:
-        return self.mean - 3 * self.sigma_within, self.mean + 3 * self.sigma_within
+        sigma = self.sigma_overall if self.is_series else self.sigma_within
+        return self.mean - 3 * sigma, self.mean + 3 * sigma
 
     def indices(self, sigma: float) -> tuple[float | None, float | None]:
         """Cp and Cpk for `sigma_within`, Pp and Ppk for `sigma_overall`. None where one would mean nothing."""
         low, high = -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
-        if self.count < FEWEST or not sigma or low == high:
+        if self.parts < FEWEST or not sigma or math.isnan(sigma) or low == high:
             return None, None
         spread, centred = (high - low) / (6 * sigma), min(high - self.mean, self.mean - low) / (3 * sigma)
         return spread if math.isfinite(spread) else None, centred if math.isfinite(centred) else None
@@ -71,10 +86,9 @@ def processes(records: Iterable[Record]) -> list[Process]:
     for record in records:
         for name, reading in record.measurements.items() if record.verdict is not Verdict.ERROR else ():
             key = record.station, record.recipe, name, reading.unit
-            for value in reading.values:
-                if not isinstance(value, bool):
-                    (found.get(key) or found.setdefault(key, Process(*key))).add(value)
-                    setups[key] = record.setup
+            if values := [value for value in reading.values if not isinstance(value, bool)]:
+                (found.get(key) or found.setdefault(key, Process(*key))).add(values)
+                setups[key] = record.setup
     for key, process in found.items():
         process.low, process.high = setups[key].tolerance(process.name, process.unit)
     return list(found.values())
