@@ -31,10 +31,10 @@ def write_csv(records: Iterable[Record], file: TextIO) -> None:
                     label = f"{name} ({reading.unit or 'number'})" if reading.unit or name in HEADER else name
                     found[label] = reading.value
             columns |= found
-            print(json.dumps([*map(_cell, [*_fixed(record), *map(found.get, columns)])]), file=rows)
+            print(json.dumps([*map(as_cell, [*_fixed(record), *map(found.get, columns)])]), file=rows)
         rows.seek(0)
         writer = csv.writer(file)
-        writer.writerow(header := [*HEADER, *map(_cell, columns)])
+        writer.writerow(header := [*HEADER, *map(as_cell, columns)])
         writer.writerows(row + [""] * (len(header) - len(row)) for row in map(json.loads, rows))
 
 
@@ -45,7 +45,8 @@ def _fixed(record: Record) -> list[Any]:
     return [*map(plain.get, FIELDS), limits, setup.recipe_sha256, models, setup.runtime]
 
 
-def _cell(value: Any) -> Any:
+def as_cell(value: Any) -> Any:
+    """For a CSV file. No spreadsheet takes the result for a formula."""
     if isinstance(value, list):
-        return _cell(value[0] if len(value) == 1 else json.dumps(value, ensure_ascii=False))
+        return as_cell(value[0] if len(value) == 1 else json.dumps(value, ensure_ascii=False))
     return _FORMULA.sub(r"\1'", value) if isinstance(value, str) else value

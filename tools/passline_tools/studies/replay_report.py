@@ -17,7 +17,7 @@ from passline_plugins.records.store import Store
 from ..reporting.charts import BLUE, GREY, RED, draw
 from ..reporting.contents import when
 from ..reporting.document import Block, Cell, Facts, Gallery, Heading, Paragraph, Picture, Table, Toned
-from ..reporting.spreadsheet import ENCODING, _cell
+from ..reporting.spreadsheet import ENCODING, as_cell
 from .parts import Judgement
 from .pool import Pool
 from .rates import Rate, per_cent
@@ -101,7 +101,7 @@ def listing(path: Path) -> Iterator[Callable[[Outcome], None]]:
         )
         time = outcome.time and outcome.time.isoformat(timespec="milliseconds")
         known = outcome.part, outcome.record, time, outcome.quality, outcome.finding.value
-        writer.writerow(map(_cell, (*known, *before, *after, outcome.missing)))
+        writer.writerow(map(as_cell, (*known, *before, *after, outcome.missing)))
 
     with path.open("w", encoding=ENCODING, errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
