@@ -17,7 +17,7 @@ from passline_plugins.records.store import Store
 from ..reporting.charts import BLUE, GREY, RED, draw
 from ..reporting.contents import when
 from ..reporting.document import Block, Cell, Facts, Gallery, Heading, Paragraph, Picture, Table, Toned
-from ..reporting.spreadsheet import ENCODING, _cell
+from ..reporting.spreadsheet import ENCODING, as_cell
 from .parts import Judgement
 from .pool import Pool
 from .rates import Rate, per_cent
@@ -29,6 +29,8 @@ COLUMNS = "part", "record", "time", "known", "finding", "before", "reason before
 HEADINGS = {
     Finding.ESCAPE: "Escapes: bad parts that pass",
     Finding.LET_THROUGH: "Rejects that would now pass, and that nobody has called good",
+    Finding.BAD_NOT_KEPT: "Bad parts whose pictures were not kept",
+    Finding.BAD_IN_ERROR: "Bad parts that neither recipe can judge",
     Finding.NEW_ERROR: "Parts that now end in ERROR",
     Finding.UNREADABLE: "Parts whose pictures cannot be read",
     Finding.FALSE_REJECT: "False rejects: good parts that do not pass",
@@ -99,7 +101,7 @@ def listing(path: Path) -> Iterator[Callable[[Outcome], None]]:
         )
         time = outcome.time and outcome.time.isoformat(timespec="milliseconds")
         known = outcome.part, outcome.record, time, outcome.quality, outcome.finding.value
-        writer.writerow(map(_cell, (*known, *before, *after, outcome.missing)))
+        writer.writerow(map(as_cell, (*known, *before, *after, outcome.missing)))
 
     with path.open("w", encoding=ENCODING, errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
@@ -114,8 +116,7 @@ def _result(tally: Tally) -> Toned:
         passed = ", and ".join(f"{count[kind]:,} {text}" for kind, text in kinds if count[kind])
         return Toned(f"Parts pass that should not: {passed}", "FAIL")
     if not tally.is_complete:
-        unjudged = count[Finding.NEW_ERROR] + count[Finding.UNREADABLE] or count.total()
-        return Toned(f"Incomplete: {unjudged:,} could not be judged", "ERROR")
+        return Toned(f"Incomplete: {tally.unjudged:,} could not be judged", "ERROR")
     return Toned("No escape among these parts", "PASS")
 
 
