@@ -40,6 +40,8 @@ def test_a_missing_a_dark_and_a_smaller_picture_are_error():
 
 
 def test_the_simulated_conveyor_strobes_the_lights_and_sorts_the_parts():
-    shown = inspect("plc", "sim", EXAMPLE / "recipe.yaml", "--over", "conveyor", "--count", 6).stdout
+    patient = write("station.yaml", "station: 1\ndevices: {plc: modbus_server}\nlink: {with: plc, deadline: 2 s}")
+    line = ["--over", "conveyor", "--station", patient]  # a busy machine would miss the usual deadline
+    shown = inspect("plc", "sim", EXAMPLE / "recipe.yaml", *line, "--count", 6).stdout
     sorted_out = re.findall(r"^ +\d  \d-\S+ +(\w+) +(accepted|rejected)", shown, re.M)
     assert sorted_out == [("PASS", "accepted")] * 2 + [("FAIL", "rejected")] * 4, shown
