@@ -46,10 +46,12 @@ def gauging(parts, engine):
         outlines.append(Mask.paste([snapped], inspection.results["capture"].grid).pixels if snapped else truth * 0)
     print(f"the whole recipe: {overlaps(outlines, [truth for *_, truth in parts])}")
     for name, missing in ("whole", 0), ("broken", 1):
-        off = [found.get("teeth", np.nan) - drawn.teeth for drawn, found in results if drawn.missing == missing]
+        own = [(drawn, found) for drawn, found in results if drawn.missing == missing]
+        off = [found.get("teeth", np.nan) - drawn.teeth for drawn, found in own]
+        whole = sum(found.get("broken_teeth") == 0 and found["teeth"] == drawn.teeth for drawn, found in own)
         print(
-            f"{len(off)} {name} gears: {off.count(-missing)} counted right, {np.isnan(off).sum()} ERROR"
-            + f", {off.count(0)} counted as whole" * missing
+            f"{len(off)} {name} gears: {off.count(-missing)} counted right, {np.isnan(off).sum()} ERROR, "
+            f"{whole} taken for whole"
         )
     for name, walled in ("from above", False), ("showing their side", True):
         errors = [
@@ -66,7 +68,9 @@ def photographs(engine):
     files = [file for file in files if file.stem[:2] not in ("06", "76")]
     for split in "train", "val":
         own = [file for file in files if file.parent.parent.name == split]
-        counts = {file.stem: engine.inspect(read_frame(file)).measurements.get("teeth", "ERROR") for file in own}
+        found = {file.stem: engine.inspect(read_frame(file)).measurements for file in own}
+        counts = {name: each.get("teeth", "ERROR") for name, each in found.items()}
+        print(f"{sum(each.get('broken_teeth', 0) > 0 for each in found.values())} with broken teeth, of the", end=" ")
         wrong = {name: count for name, count in counts.items() if count != int(name[3:])}
         print(f"real photographs, {split}: {len(own) - len(wrong)} of {len(own)} exact; wrong: {wrong}")
     return files

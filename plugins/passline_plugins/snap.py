@@ -47,6 +47,6 @@ def snap(image: Image, mask: Mask, *, within: Annotated[Ratio, Positive] = perce
 def _local(colours: Array, cells: Array, shape: tuple[int, int]) -> Array:
     """For each cell, the mean of the colours in and around it."""
     sums = np.dstack([np.bincount(cells, each, shape[0] * shape[1]).reshape(shape) for each in (*colours.T, None)])
-    sums = cv2.GaussianBlur(sums.astype(np.float32), (0, 0), 2).reshape(-1, 4)
-    means: Array = sums[:, :3] / (sums[:, 3:] + 1e-6)
+    around = cv2.GaussianBlur(sums.astype(np.float32), (0, 0), 2).reshape(-1, 4)
+    means: Array = around[:, :3] / (around[:, 3:] + 1e-6)
     return means

@@ -7,12 +7,14 @@ steps:
   - snap
   - gear
   - teeth
+  - broken_teeth
   - tip_diameter
   - root_diameter
   - bore_diameter
 require:
   - teeth == 24
+  - broken_teeth == 0
   - tip_diameter in 38.7..39.3 mm
   - root_diameter in 31.95..32.55 mm
   - bore_diameter in 9.7..10.3 mm
-publish: [teeth, tip_diameter, root_diameter, bore_diameter]
+publish: [teeth, broken_teeth, tip_diameter, root_diameter, bore_diameter]

@@ -58,13 +58,24 @@ def test_teeth_and_diameters_also_of_a_tilted_gear(teeth, squash):
 )
 def test_only_sound_teeth_count(teeth, flaw, lost):
     found = gear(mask(silhouette(teeth, **flaw)))
-    assert (found.teeth, found.tip.value) == (teeth - lost, pytest.approx(400, rel=0.01))
+    assert (found.teeth, found.broken, found.tip.value) == (teeth - lost, lost, pytest.approx(400, rel=0.01))
+
+
+@pytest.mark.parametrize("worn", range(2, 11))
+def test_a_row_of_teeth_that_have_lost_a_third_is_broken(worn):
+    pixels = silhouette(heights=[0.65] * worn)
+    assert gear(mask(pixels), image(90 + 60 * pixels)).broken > 0
+
+
+def test_a_bore_off_the_centre_keeps_its_diameter():
+    pixels = cv2.circle(silhouette(bore=0).view(np.uint8), (275, 240), 52, 0, -1)
+    assert gear(mask(pixels)).bore.value == pytest.approx(104, abs=0.7)
 
 
 def test_a_long_row_of_worn_teeth_is_never_a_whole_gear():
     for worn in range(1, 45, 4):
         try:
-            assert gear(mask(silhouette(60, heights=[0.5] * worn))).teeth < 60
+            assert gear(mask(silhouette(60, heights=[0.5] * worn))).broken > 0
         except InspectionError as error:
             assert "no regular teeth" in str(error)
 

@@ -20,6 +20,7 @@ class Gear:
     """What `gear` has measured."""
 
     teeth: int
+    broken: int
     tip: Length
     root: Length
     bore: Length
@@ -27,35 +28,45 @@ class Gear:
 
 @step
 def gear(mask: Mask, image: Image | None = None) -> Gear:
-    """Gauge the one gear in a mask, for `teeth`, `tip_diameter`, `root_diameter` and `bore_diameter`.
+    """Gauge the one gear in a mask, for `teeth`, `broken_teeth`, and the tip, root and bore diameters.
 
     It is ERROR if there is no gear, more than one, only one that is cut off, or a part with no regular teeth.
     """
     region = only_part(mask)
     body, grid = np.zeros(mask.pixels.shape, np.uint8), mask.grid
     body[region.box.slices] = region.pixels
-    solid = cv2.fillPoly(np.zeros_like(body), cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], 1)
-    pixels = image and (image.pixels if image.grid is grid else image.grid.project(image.pixels, grid, smooth=True))
+    solid: Array = cv2.fillPoly(
+        np.zeros_like(body), cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], 1
+    )
+    pixels = None
+    if image is not None:
+        pixels = image.pixels if image.grid is grid else image.grid.project(image.pixels, grid, smooth=True)
 
     def look(rim: Rim) -> Teeth:
         found = find_teeth(rim, solid)
         sound = found.sound if pixels is None else found.sound | like_neighbours(rim, found, pixels)
         if sound.sum() < max(len(sound) / 2, 5):
             raise InspectionError("the part shows no regular teeth. If it is a gear, move closer or light it better")
-        return Teeth(*(column[sound] for column in found))
+        return found._replace(sound=sound)
 
     # A broken tooth pulls the first guess aside, so the second goes by the sound tips alone.
-    teeth = look(guess := Rim.like(solid))
-    teeth = look(rim := Rim.through(guess.points(teeth.angles, teeth.tips)))
-    tip, root = np.median(teeth.tips), np.median(teeth.roots)
-    bore = _bore(rim, rim.profile(_hole_at(rim.centre, solid - body)), pixels)
-    return Gear(len(teeth.tips), *(rim.diameter(float(radius), grid) for radius in (tip, root, bore)))
+    angles, tips, _, sound = look(guess := Rim.like(solid))
+    _, tips, roots, sound = look(rim := Rim.through(guess.points(angles[sound], tips[sound])))
+    radii = np.median(tips[sound]), np.median(roots[sound]), _bore(rim, solid - body, pixels)
+    diameters = (rim.diameter(float(radius), grid) for radius in radii)
+    return Gear(int(sound.sum()), int((~sound).sum()), *diameters)
 
 
 @step
 def teeth(gear: Gear) -> int:
-    """How many sound teeth a gear has. One that has lost 30 % of its height does not count, nor two that are joined."""
+    """How many sound teeth a gear has. Limit `broken_teeth` too, since 25 teeth less one are also 24."""
     return gear.teeth
+
+
+@step
+def broken_teeth(gear: Gear) -> int:
+    """How many of a gear's teeth are missing, short, joined, or have something stuck to them."""
+    return gear.broken
 
 
 @step
@@ -76,9 +87,14 @@ def bore_diameter(gear: Gear) -> Length:
     return gear.bore
 
 
-def _bore(rim: Rim, profile: Array, pixels: Array | None) -> float:
+def _bore(rim: Rim, holes: Array, pixels: Array | None) -> float:
     """Its radius, or zero unless it is round and the picture shows its edge: a network may draw one from habit."""
-    least, radius, most = np.quantile(profile, (0.15, 0.5, 0.7)).tolist()
+    if not (hole := _hole_at(rim.centre, holes)).any():
+        return 0
+    # About its own centre, which a keyway must not pull aside.
+    depth = cv2.distanceTransform(hole, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    rim = rim._replace(centre=np.argwhere(depth > depth.max() / 2).mean(0)[::-1])
+    least, radius, most = np.quantile(rim.profile(hole), (0.15, 0.5, 0.7)).tolist()
     if most - least > 1 + BORE_UNEVENNESS * radius:
         return 0
     if pixels is not None:

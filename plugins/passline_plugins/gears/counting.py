@@ -15,7 +15,7 @@ FLAW, LEAST_DEPTH = 0.3, 0.55
 """Of the usual height: how far a sound tooth's tip may be from its neighbours', and how deep its gaps are at least."""
 ACROSS, ALONG = 12, 20
 """The samples of one tooth's picture."""
-LEAST_LIKENESS, LEAST_TIP = 0.7, 0.5
+LEAST_LIKENESS, LEAST_TIP = 0.7, 0.8
 
 
 class Teeth(NamedTuple):
@@ -48,9 +48,11 @@ def find_teeth(rim: Rim, solid: Array) -> Teeth:
     heights = tips - np.maximum(before, after)
     usual = np.quantile(heights, 0.7)
     # Tips are compared, and not heights, since a gear's thickness hides the bottom of the gaps on one side.
-    span = max(places // 6, 3)
-    beside = np.median(tips.take(np.arange(places)[:, None] + np.arange(-span, span + 1), mode="wrap"), axis=1)
-    sound = (np.abs(tips - beside) < FLAW * usual) & (heights > LEAST_DEPTH * usual)
+    drops = _beside(tips) - tips
+    # The rim was fitted to the tips, so it bends towards a row of worn ones. Their roots give them away.
+    rises = tips - (before + after) / 2
+    short = (drops > FLAW * usual) | ((drops > FLAW / 2 * usual) & (_beside(rises) - rises > FLAW * usual))
+    sound = ~short & (drops > -FLAW * usual) & (heights > LEAST_DEPTH * usual)
     sound &= usual >= max(LEAST_HEIGHT, 0.1 * pitch * profile.mean())
     return Teeth(angles, tips, (before + after) / 2, sound)
 
@@ -77,3 +79,9 @@ def like_neighbours(rim: Rim, teeth: Teeth, pixels: Array) -> Array:
         likeness = (shared * toothed).sum(1) / np.sqrt((own * toothed).sum(1) * (expected * toothed).sum(1) + 1)
         alike &= (likeness > LEAST_LIKENESS) & (gain > 0.4) & (tip_gain > LEAST_TIP * gain)
     return alike
+
+
+def _beside(values: Array) -> Array:
+    """What is usual next to each tooth, on the higher side, so that a row of worn teeth shows at its ends."""
+    highest: Array = np.max([np.median([np.roll(values, side * away) for away in (1, 2, 3)], 0) for side in (1, -1)], 0)
+    return highest

@@ -178,7 +178,10 @@ def samples() -> Iterator[tuple[str, Array]]:
             [("side", 540 + 110j, 2.8, 0.2), ("front", 320 + 70j, 1.57, 0.6)], 1
         ):
             reach = length * (0.6 if view == "front" else 1)
-            yield f"{number}-{name}_{view}", picture(np.random.default_rng(seed), source, heading, reach, spread)[0]
+            yield (
+                f"{number}-{name}_{view}",
+                picture(np.random.default_rng(seed), source, heading, reach, spread, booth=True)[0],
+            )
 
 
 if __name__ == "__main__":
