@@ -102,7 +102,7 @@ def test_reviews_say_what_a_part_is_and_disputed_ones_can_be_trained_on(store):
     assert done.returncode == 1
     assert findings(done) == {
         "1-good.jpg": "escape",
-        "2-good.jpg": "not kept",
+        "2-good.jpg": "bad and not kept",
         "3-undersize.jpg": "flipped",
         "4-good-marginal.jpg": "flipped",
         "6-chipped.jpg": "escape",
@@ -116,6 +116,14 @@ def test_reviews_say_what_a_part_is_and_disputed_ones_can_be_trained_on(store):
     write(bad.with_suffix(".json"), json.dumps({"shapes": [scratch], "imagePath": bad.name}))
     assert [bool(sample.classes) for sample in load_dataset(Path("disputed")).samples] == [True, False]
     refused("new or empty", "loose.yaml", "--export", "disputed")
+
+
+def test_a_bad_part_whose_pictures_were_not_kept_leaves_the_replay_incomplete(store):
+    store.add_review(next(each.id for each in store.each() if not each.has_pictures), "disputed", "manager")
+    done = inspect("replay", "disc.yaml", "--workers", 1)
+    assert done.returncode == 3
+    assert "Incomplete: 1 could not be judged" in done.stdout
+    assert "1 bad and not kept" in done.stdout and "2-good.jpg" in done.stdout
 
 
 def test_damaged_frames_are_listed_and_a_missed_deadline_is_no_flip(store):
@@ -163,6 +171,31 @@ def test_a_bad_part_that_cannot_be_judged_proves_nothing():
     assert "0 of 1 bad parts" in done.stderr
 
 
+def test_an_error_under_both_recipes_proves_nothing_either():
+    write("recipe.yaml", SPOTS)
+    write("bad/1.png", TWO), write("bad/2.png", picture()), write("good/1.png", picture())
+    done = replay(".", "--bad", "bad", "--against", ".")
+    assert (done.returncode, findings(done)) == (3, {"2.png": "bad and still in error"})
+    done = replay(".", "--good", "good", "--against", ".")
+    assert (done.returncode, "Incomplete: 1 could not be judged" in done.stderr) == (3, True)
+
+
+def test_parts_that_are_sorted_into_folders_are_each_judged_once():
+    write("recipe.yaml", SPOTS)
+    write("bad/1.png", TWO), write("bad/dents/small/1.png", ONE), write("bad/.thumbnails/1.png", ONE)
+    write("elsewhere/1.png", TWO), write("good/monday/1.png", ONE), write("empty/inner/notes.txt", "none yet")
+    Path("bad/linked").symlink_to("../elsewhere"), Path("bad/dents/loop").symlink_to("..")
+    done = replay(".", "--good", "good", "--bad", "bad")
+    assert done.returncode == 1
+    assert [(row["part"], row["finding"]) for row in rows(done)] == [
+        ("good/monday/1.png", ""),
+        ("bad/1.png", ""),
+        ("bad/dents/small/1.png", "escape"),
+        ("bad/linked/1.png", ""),
+    ]
+    refused("no pictures in empty", ".", "--bad", "empty")
+
+
 def test_a_part_needs_each_of_its_views():
     steps = "{each: [a, b], do: [capture, {threshold: {keep: dark}}, blobs, count]}"
     write("recipe.yaml", recipe_text(steps, "require: [a.count == 1, b.count == 1]"))
@@ -190,6 +223,7 @@ def test_bounds_are_rounded_outwards():
         ([], "folders with --good and --bad"),
         (["--good", "none"], "there is no folder none"),
         (["--good", "good", "--bad", "./good"], "one folder twice"),
+        (["--good", ".", "--bad", "good"], "one folder twice"),
         (["--good", "good", "--lot", "A"], "no filter"),
         (["--good", "good", "--out", "good/1.png"], "ends in .html or .pdf"),
         (["--good", "good", "--runtime", "nosuch", "--workers", "2"], "nosuch"),

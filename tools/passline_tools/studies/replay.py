@@ -27,6 +27,8 @@ class Finding(str, Enum):
     LET_THROUGH = "reject now passes"
     NEW_ERROR = "new error"
     UNREADABLE = "unreadable"
+    BAD_NOT_KEPT = "bad and not kept"
+    BAD_IN_ERROR = "bad and still in error"
     FALSE_REJECT = "false reject"
     FLIPPED = "flipped"
     NOT_KEPT = "not kept"
@@ -34,7 +36,9 @@ class Finding(str, Enum):
     NONE = ""
 
 
-MISSING = Finding.UNREADABLE, Finding.NOT_KEPT
+MISSING = Finding.UNREADABLE, Finding.BAD_NOT_KEPT, Finding.NOT_KEPT
+UNJUDGED = Finding.NEW_ERROR, Finding.UNREADABLE, Finding.BAD_NOT_KEPT, Finding.BAD_IN_ERROR
+"""Any of these leaves a replay incomplete."""
 
 
 class Outcome(NamedTuple):
@@ -54,8 +58,10 @@ class Outcome(NamedTuple):
 
     @property
     def finding(self) -> Finding:
+        if not self.kept:
+            return Finding.BAD_NOT_KEPT if self.quality == "bad" else Finding.NOT_KEPT
         if not self.after:
-            return Finding.UNREADABLE if self.kept else Finding.NOT_KEPT
+            return Finding.UNREADABLE
         was, now = self.before and self.before.verdict, self.after.verdict
         if now is Verdict.PASS and self.quality == "bad":
             return Finding.ESCAPE
@@ -63,6 +69,8 @@ class Outcome(NamedTuple):
             return Finding.LET_THROUGH
         if now is Verdict.ERROR and was is not Verdict.ERROR:
             return Finding.NEW_ERROR
+        if now is Verdict.ERROR and self.quality == "bad":
+            return Finding.BAD_IN_ERROR
         if now in (Verdict.FAIL, Verdict.ERROR) and self.quality == "good":
             return Finding.FALSE_REJECT
         if self.before and not self.before.by_recipe:
@@ -206,9 +214,16 @@ class Tally:
         return bool(self.findings[Finding.ESCAPE] or self.findings[Finding.LET_THROUGH])
 
     @property
+    def unjudged(self) -> int:
+        """With no verdict but ERROR, that is every part."""
+        if all(verdict is Verdict.ERROR for _, verdict in self.verdicts):
+            return self.findings.total()
+        return sum(self.findings[each] for each in UNJUDGED)
+
+    @property
     def is_complete(self) -> bool:
-        """Pictures that were not kept are no fault, as long as some were: a station keeps few of its passes."""
-        return bool(self.verdicts) and not (self.findings[Finding.NEW_ERROR] or self.findings[Finding.UNREADABLE])
+        """A station keeps few of its passes, so only a part that is known to be bad must have been kept."""
+        return bool(self.verdicts) and not self.unjudged
 
     @property
     def escapes(self) -> Rate:
