@@ -15,6 +15,9 @@ def spot(place, radius):
     return np.exp(-((Y - place[0]) ** 2 + (X - place[1]) ** 2) / radius**2)
 
 
+GLARE = 100 * spot((60, 200), 40)
+
+
 def lit(side, *, move=(0, 0), glare=0, grain=0.04):
     """A grainy plate with a hump, a pit and a flat dark mark."""
     down, across = np.gradient(6 * (spot(HUMP, 12) - spot(PIT, 12)))
@@ -107,6 +110,8 @@ def test_a_strip_that_left_one_picture_and_is_blinded_in_the_other_is_not_inspec
         ({"left": lit("left"), "right": lit("right") // 40}, "{}", "under the light right, the picture is blank"),
         ({"left": lit("left") // 6, "right": lit("right") + 50}, "{}", "Check the light left"),
         ({side: lit(side, glare=200 * (X > 250)) for side in ("left", "right")}, "{}", "Lower the exposure"),
+        ({"left": lit("left"), "right": lit("left")}, "{}", "lights switch"),
+        ({"left": lit("left", glare=GLARE), "right": lit("left", move=(6, 2), glare=GLARE)}, "{}", "lights switch"),
         ({"a": lit("left"), "b": lit("right")}, "{directions: {a: [1, 0, 1]}}", "lacks the light 'b'"),
         ({"a": lit("left"), "b": lit("right")}, "{directions: {a: [1, 0, 1], b: [2, 0, 2]}}", "different sides"),
     ],
@@ -121,9 +126,10 @@ def test_a_misspelt_light_is_found_at_load():
     assert "Did you mean 'west'" in problems(recipe_text(steps))[0]
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (3, 70), (65, 64), (700, 64), (97, 131, 3)])
+@pytest.mark.parametrize("shape", [(1, 32), (3, 70), (65, 64), (700, 64), (97, 131, 3)])
 def test_any_size_will_do_in_grey_or_colour(shape):
     left, right = np.random.default_rng(0).integers(60, 200, (2, *shape), np.uint8)
+    left[:, : shape[1] // 2] //= 2
     assert fuse(views(left=left, right=right)).pixels.shape == (*shape[:2], 3)
 
 

@@ -1,5 +1,6 @@
 """One picture of a shiny part, from its pictures under several lights."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -13,6 +14,8 @@ from .registration import displacement
 SIDES = {"left": (-1, 0), "right": (1, 0), "top": (0, 1), "bottom": (0, -1)}
 DIMMEST = 0.2
 """Of the strongest light. Below that, a picture shows the room's light and not its own."""
+ALIKE = 6
+"""Grey levels. Lights at different sides differ by more than this somewhere, if only in how they fall off."""
 WHITE = 247
 BLOCK = 4
 LEAST_BLINDED = np.ones((5, 5), np.uint8)
@@ -41,6 +44,8 @@ def fuse(
     _check_lit(dict(zip(views, blocks, strict=True)))
     moves = [np.zeros(2), *(displacement(greys[0], grey) for grey in greys[1:])]
     pixels = relief([_moved_back(grey, move) for grey, move in zip(greys, moves, strict=True)], bearings)
+    # Only now, so that the trial before the first part, which has one picture for all lights, compiles the kernels.
+    _check_switched(list(views), blocks, moves)
     fused = Image(pixels, next(iter(views.values())).grid)
 
     # Where the part has left a picture, that light shows nothing of it either.
@@ -91,6 +96,18 @@ def _check_lit(blocks: dict[str, Array]) -> None:
             f"the picture has a mean level of {levels[dimmest]:.0f} under the light {dimmest}, "
             f"and of {levels[strongest]:.0f} under {strongest}. Check the light {dimmest}"
         )
+
+
+def _check_switched(lights: Sequence[str], blocks: Sequence[Array], moves: Sequence[Array]) -> None:
+    """Two pictures under the same light show no relief, so every hump would pass. Glare stays, and marks move."""
+    still = [_blocks(each) for each in blocks]
+    moved = [_blocks(_moved_back(each, move / BLOCK)) for each, move in zip(blocks, moves, strict=True)]
+    for one, other in itertools.combinations(range(len(lights)), 2):
+        gain = (still[one].mean() + 1) / (still[other].mean() + 1)
+        if np.minimum(*(np.abs(each[one] - gain * each[other]) for each in (still, moved))).max() < ALIKE:
+            raise InspectionError(
+                f"the pictures under {lights[one]} and {lights[other]} are lit alike. Check that the lights switch"
+            )
 
 
 def _moved_back(pixels: Array, move: Array, beyond: int | None = None) -> Array:

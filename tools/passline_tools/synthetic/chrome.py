@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from passline import Array, InspectionError, Views, percent, testing
+from passline import Array, Frame, Image, InspectionError, Views, percent
 from passline_plugins.fuse import fuse
 
 from .drawing import rounded_square, sixteenths, turned
@@ -92,7 +92,7 @@ def example(random: Generator) -> tuple[Array, Array]:
         defects = random.choice(CLASSES[1:], random.integers(2, 11) * (random.random() > 0.25))
         pictures, truth, _ = part(random, defects.tolist(), 384)
         try:
-            fused = fuse(Views({light: testing.image(pictures[light]) for light in LIGHTS}), max_blinded=percent(30))
+            fused = fuse(Views({light: Image.of(Frame(pictures[light])) for light in LIGHTS}), max_blinded=percent(30))
         except InspectionError:
             continue
         return fused.pixels, truth if fused.grid.inside is None else truth * fused.grid.inside
