@@ -104,7 +104,8 @@ def _check_switched(lights: Sequence[str], blocks: Sequence[Array], moves: Seque
     moved = [_blocks(_moved_back(each, move / BLOCK)) for each, move in zip(blocks, moves, strict=True)]
     for one, other in itertools.combinations(range(len(lights)), 2):
         gain = (still[one].mean() + 1) / (still[other].mean() + 1)
-        if np.minimum(*(np.abs(each[one] - gain * each[other]) for each in (still, moved))).max() < ALIKE:
+        apart = np.minimum(*(np.abs(each[one] - gain * each[other]) for each in (still, moved)))
+        if (apart[1:-1, 1:-1] if min(apart.shape) > 2 else apart).max() < ALIKE:  # a move brings new surface to the rim
             raise InspectionError(
                 f"the pictures under {lights[one]} and {lights[other]} are lit alike. Check that the lights switch"
             )
