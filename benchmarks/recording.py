@@ -65,7 +65,9 @@ def upload(folder):
 
         def send(name):
             with (folder / name).open("rb") as file:
-                assert "roundness is" in client.post("/measure", files={"photo": file}).text
+                assert (
+                    "roundness is" in client.post("/measure", data={"fixed_camera": True}, files={"photo": file}).text
+                )
 
         for name, seconds in race(
             {name: lambda _, name=name: send(name) for name in ("photo.jpg", "photo.heic")}, [0], 7

@@ -100,6 +100,7 @@ def operate(visit):
 def measure(visit):
     def send(photo):
         page.set_input_files("[name=photo]", photo)
+        page.get_by_label("fixed camera").check()
         visit.look("measure")
         page.locator("button.primary").click()
 
@@ -114,7 +115,6 @@ def measure(visit):
     visit.press("Same workpiece")
     send(DISC / "samples/5-oval.jpg")
     visit.sees(".verdict.FAIL", f"{AWKWARD} · 刮研机 3")
-    visit.sees("main", "This recipe has a fixed scale")
     visit.sees(".brief", "missed")
     visit.look("result")
 

@@ -22,7 +22,7 @@ from passline_tools.web.site import Site
 from records import AWKWARD, START, disc_station, record
 from servers import serving
 from stations import eventually
-from support import DISC, inspect
+from support import DISC, inspect, recipe_text, write
 
 OVAL = (DISC / "samples/5-oval.jpg").read_bytes()
 HEIC = Path(__file__).with_name("offcut-turned.heic").read_bytes()
@@ -55,6 +55,7 @@ def client(site):
 
 
 def upload(client, photo=OVAL, headers=None, **fields):
+    fields = {"fixed_camera": True} | fields
     return client.post("/api/measurements", data=fields, files={"photo": ("photo.jpg", photo)}, headers=headers)
 
 
@@ -75,6 +76,21 @@ def test_a_photo_gets_the_engines_verdict_and_is_kept_as_it_was_sent(client, sit
     pdf = client.get("/api/report.pdf", params={"lot": made["lot"]})
     assert pdf.content.startswith(b"%PDF")
     assert pdf.headers["content-disposition"] == "attachment; filename*=UTF-8''Lot%20%E5%88%AE_..___.pdf"
+
+
+@pytest.mark.parametrize("path", ["/api/measurements", "/measure"])
+def test_a_fixed_scale_judges_only_what_is_vouched_to_be_from_the_fixed_camera(path):
+    station = load_station(disc_station())
+    write("unscaled.yaml", recipe_text("capture, threshold: {keep: dark}, blobs, count"))
+    with Site(station, station.records, [load_recipe("disc.yaml"), load_recipe("unscaled.yaml")]) as site:
+        client, files = client_of(site), {"photo": ("photo.jpg", OVAL)}
+        for fields in {}, {"fixed_camera": False}:
+            answer = client.post(path, data={"recipe": "disc", **fields}, files=files)
+            assert (answer.status_code, "from a marker" in answer.text, site.own.count()) == (422, True, 0)
+        for fields in {"recipe": "disc", "fixed_camera": "on"}, {"recipe": "unscaled"}:
+            client.post(path, data=fields, files=files)
+        assert [part.recipe for part in site.own.each()] == ["disc", "unscaled"]
+        assert "checked" not in re.search('<input type="checkbox".*>', client.get("/measure?fixed_camera=on").text)[0]
 
 
 def test_a_heic_photo_is_turned_upright(client, site):

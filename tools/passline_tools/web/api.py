@@ -85,7 +85,7 @@ def judge(site: Site, user: User, upload: Upload) -> Measured:
         upload.recipe or (names[0] if len(names) == 1 else ""),
         upload.workpiece or upload.photo.filename,
     )
-    details = upload.model_dump(include={"machine", "lot", "note"})
+    details = upload.model_dump(include={"fixed_camera", "machine", "lot", "note"})
     return site.measuring.measure(upload.photo.file.read(), recipe, workpiece or "", worker=user.name, **details)
 
 

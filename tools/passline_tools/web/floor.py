@@ -57,7 +57,7 @@ def set_lot(site: Here, given: Annotated[NewLot, Form()]) -> Response:
 
 @router.get("/measure")
 def form(request: Request, site: Here) -> Response:
-    return page(request, "measure.html", recipes=site.measuring.recipes, given=request.query_params)
+    return page(request, "measure.html", measuring=site.measuring, given=request.query_params)
 
 
 @router.post("/measure")
@@ -65,10 +65,10 @@ def measure(request: Request, site: Here, user: Worker, upload: Uploaded) -> Res
     try:
         record, overlay, trouble = api.judge(site, user, upload)
     except HTTPException as refusal:
-        values = {"recipes": site.measuring.recipes, "given": dict(upload), "message": refusal.detail}
+        values = {"measuring": site.measuring, "given": dict(upload), "message": refusal.detail}
         return page(request, "measure.html", refusal.status_code, **values)
     if trouble:
-        return _result(request, site, record, Picture(overlay).url, f"This result is not recorded: {trouble}")
+        return _result(request, record, Picture(overlay).url, f"This result is not recorded: {trouble}")
     return RedirectResponse(f"/measure/{record.id}", 303)
 
 
@@ -76,10 +76,9 @@ def measure(request: Request, site: Here, user: Worker, upload: Uploaded) -> Res
 def result(request: Request, site: Here, id: str) -> Response:
     record, store = site.find(id, anywhere=False)
     overlay = store.overlay(id)
-    return _result(request, site, record, Picture(overlay).url if overlay else "")
+    return _result(request, record, Picture(overlay).url if overlay else "")
 
 
-def _result(request: Request, site: Site, record: Record, overlay: str, message: str = "") -> Response:
-    caution = site.measuring.caution(record.recipe) if record.station != site.settings.station else ""
+def _result(request: Request, record: Record, overlay: str, message: str = "") -> Response:
     values = {"overlay": overlay, "results": results(record), "advice": advice(record), "message": message}
-    return page(request, "result.html", record=record, caution=caution, **values)
+    return page(request, "result.html", record=record, **values)

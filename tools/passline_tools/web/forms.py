@@ -43,6 +43,10 @@ class Upload(BaseModel):
     photo: UploadFile
     recipe: Short = Field(default="", description="It can be left out if there is only one.")
     workpiece: Short = Field(default="", description="By default, the photo's name.")
+    fixed_camera: bool = Field(
+        default=False,
+        description="The picture is from the station's own fixed camera. A recipe with a fixed scale takes no other.",
+    )
     machine: Short = ""
     lot: Short = ""
     note: Note = ""

@@ -25,7 +25,11 @@ ADVICE = {
     "marker": "Get the whole marker into the picture, flat on the part, with nothing else of its colour in view.",
     "border": "Step back until there is room all round the part.",
 }
-FIXED_SCALE = "This recipe has a fixed scale. It holds only for the camera and the distance that it was set for."
+FIXED_SCALE = (
+    "This recipe has a fixed scale or calibration, so from another camera or distance it could pass a bad part. "
+    "For a hand-held photo, use a recipe that takes its scale from a marker. If the picture is from the station's "
+    "own fixed camera, tick that box, or send fixed_camera=true."
+)
 GENERAL_ADVICE = "Hold the camera still and square to the part, with all of it in view and evenly lit."
 
 
@@ -64,13 +68,15 @@ class Measuring:
     def recipes(self) -> list[str]:
         return list(self._engines)
 
-    def caution(self, recipe: str) -> str:
-        engine = self._engines.get(recipe)
-        return FIXED_SCALE if engine and engine.recipe.has_fixed_scale else ""
+    @property
+    def need_fixed_camera(self) -> list[str]:
+        return [name for name, engine in self._engines.items() if engine.recipe.has_fixed_scale]
 
-    def measure(self, photo: bytes, recipe: str, workpiece: str, **details: str) -> Measured:
+    def measure(self, photo: bytes, recipe: str, workpiece: str, *, fixed_camera: bool, **details: str) -> Measured:
         if recipe not in self._engines:
             raise HTTPException(422, f"Choose one of these recipes: {', '.join(self.recipes) or 'there are none'}.")
+        if recipe in self.need_fixed_camera and not fixed_camera:
+            raise HTTPException(422, FIXED_SCALE)
         if not self._places.acquire(blocking=False):
             raise HTTPException(503, "Too many photos are waiting. Try again in a moment.")
         job = self._worker.submit(self._measure, Original(photo), self._engines[recipe], workpiece, details)
