@@ -34,9 +34,10 @@ log = logging.getLogger(__name__)
 class Remote:
     """A thread listens, so that a slow reader of the inspections holds up nothing, not even the records."""
 
-    def __init__(self, orders: Orders, record: Callable[[Inspection], None]) -> None:
+    def __init__(self, orders: Orders, record: Callable[[Inspection], None], lose: Callable[[int, int], None]) -> None:
+        """`lose` is told how many parts the link had to drop, and how many rejects or marginal parts' pictures."""
         assert orders.station.link
-        self._orders, self._mode, self._record = orders, orders.station.link.mode, record
+        self._orders, self._mode, self._record, self._lose = orders, orders.station.link.mode, record, lose
         self._inbox: SimpleQueue[Inspection | tuple[int, str] | SetupError | None] = SimpleQueue()
         self._taken: Counter[int] = Counter()
         self._count: float | None = None
@@ -137,11 +138,14 @@ class Remote:
                 self.status = state, cause
             case "log", level, text if self._inbox.qsize() < LIMIT:
                 self._inbox.put((level, text))
-            case "pulse", dropped:
+            case "pulse", dropped if dropped:
                 self._unreported += dropped
+                self._lose(dropped, 0)
             case "part", part, name, keys, *parcels:
                 self._taken[part.recipe] += 1
                 self._record(inspection := self._inspection(part, name, dict(zip(keys, parcels, strict=True))))
+                if "evidence" in keys and "frames" not in keys and not inspection.is_plain:
+                    self._lose(0, 1)
                 self._wait_for_reader()
                 self._hand_over(inspection)
         self._complain()

@@ -1,8 +1,10 @@
 """A station that keeps records, and what may befall its disk, its database and its broker."""
 
 import json
+import re
 import resource
 import shutil
+import signal
 import sqlite3
 import subprocess
 from contextlib import ExitStack, closing
@@ -106,6 +108,23 @@ def test_behind_a_link_the_acknowledgement_is_recorded_and_a_full_disk_stops_no_
         (4, "FAIL", True, True),
     ]
     assert ask(FOLDER).state == "stopped"
+
+
+def test_what_the_link_drops_is_counted_as_lost_and_raises_the_alarm(store):
+    port, camera = free_port(), "top: {folder: {path: parts, loop: true, every: 2 ms}}"
+    link, rest = "mode: publish, hold: 1 ms, deadline: 9 s", "records: {path: records}"
+    lay_out(f"{{modbus_server: {{port: {port}}}}}", BAD, link=link, camera=camera, rest=rest)
+    with Running() as station, polling(port) as plc:
+        eventually(lambda: station.rows)
+        station.send_signal(signal.SIGSTOP)
+        enough = plc.wait(state=State.RUN).result_id + 1000  # more than the link and its socket hold
+        eventually(lambda: plc.vision.result_id > enough)
+        station.send_signal(signal.SIGCONT)
+        station.says("ALARM: records or pictures are being lost")
+        assert station.stop() == 2
+    records, pictures = map(int, re.search(r"(\d+) parts were not recorded, and (\d+) lost", station.log).groups())
+    assert store.count() < enough < store.count() + records
+    assert pictures == sum(not part.has_pictures for part in store.each(Query(verdict="FAIL"))) > 0
 
 
 def test_a_disk_that_really_fills_up_costs_no_record():

@@ -87,11 +87,17 @@ class Recorder:
             self._latest_with_pictures = entry
         self._wait_for_room()
         if len(self._records) >= MOST_RECORDS:
-            self._lost_records, self._lost_at = self._lost_records + 1, time.monotonic()
+            self.lose(records=1)
             return
         self._records.append(entry._replace(inspection=replace(inspection, results={})))
         if self._sampler.keeps(inspection, has_pictures=bool(inspection.results)):
             self._add_pictures(entry)
+
+    def lose(self, records: int = 0, pictures: int = 0) -> None:
+        """Count what will never reach the store, and raise the alarm."""
+        self._lost_records += records
+        self._lost_pictures += pictures
+        self._lost_at = time.monotonic()
 
     @property
     def latest(self) -> Entry | None:
@@ -112,7 +118,7 @@ class Recorder:
         shown = {name: each for name, each in results if isinstance(each, Frame | Mask | Regions | Figure)}
         size = sum(each.pixels.nbytes for each in shown.values() if isinstance(each, Frame | Mask))
         if self._bytes_in - self._bytes_out >= MOST_BYTES:
-            self._lost_pictures, self._lost_at = self._lost_pictures + 1, time.monotonic()
+            self.lose(pictures=1)
         elif size:
             self._bytes_in += size
             self._pictures.append((entry._replace(inspection=replace(entry.inspection, results=shown)), size))
