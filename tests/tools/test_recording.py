@@ -7,17 +7,18 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import paho.mqtt.client as paho
 import pytest
 
 from passline import Engine, SetupError, State, load_recipe, load_station
+from passline_plugins.records import forwarding
 from passline_plugins.records.record import Query
 from passline_plugins.records.store import Store
 from passline_tools.recording.live import LotFile, ask
-from records import disc_station
+from records import disc_station, record
 from servers import Mosquitto
 from stations import BAD, GOOD, Running, eventually, free_port, lay_out, polling
 from support import BALL_SCREW, DISC, INSPECT, ROOT, inspect, needs, recipe_text, rows, write
@@ -187,6 +188,28 @@ def test_a_station_outlasts_the_central_database_and_nothing_is_lost_or_doubled(
     inspect("run", "recipe.yaml", "--count", 1)
     with Store(url) as emptied:
         assert emptied.count() == len(own) + 1
+
+
+@contextmanager
+def forwarded(store, url):
+    running = forwarding.Forwarding(store, load_station(disc_station(f"url: '{url}'")).records)
+    try:
+        yield running
+    finally:
+        running.finish()
+
+
+def test_a_central_database_that_hangs_raises_an_alarm(store, postgres, monkeypatch):
+    monkeypatch.setattr(forwarding, "LATE", 0.3)
+    store.add([record(0)])
+    with Store(url := postgres.new_database()) as central, forwarded(store, url) as running:
+        eventually(lambda: central.count() and not running.alarms)
+        with central.database.writing() as connection:
+            connection.exec_driver_sql("LOCK TABLE parts")
+            store.add([record(1)])
+            alarm = "records wait on this box for the central database: it does not answer"
+            eventually(lambda: running.alarms == [alarm], 10)
+        eventually(lambda: central.count() == 2 and not running.alarms)
 
 
 def test_every_record_reaches_the_broker_although_the_cable_was_cut(store):

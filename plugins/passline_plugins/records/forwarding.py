@@ -2,7 +2,9 @@
 
 import fcntl
 import hashlib
+import math
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +25,8 @@ from .schema import evidence, marks, parts
 from .store import PAGE, Store
 
 REST, RETRY = 0.25, 1.0
+LATE = 3 * PATIENCE
+"""Seconds that a batch may take before there is an alarm. A server that hangs gives no error."""
 BYTES_AT_ONCE, MESSAGES_AT_ONCE = 8_000_000, 200
 
 
@@ -161,6 +165,7 @@ class Forwarding:
         kinds: dict[Callable[[Store, RecordSettings], Destination], str | None]
         kinds = {Central: settings.url, Broker: settings.mqtt}
         self._troubles: dict[str, str] = {}
+        self._busy_since: dict[str, float] = {}
         self._finishing = threading.Event()
         with suppress(OSError):  # the threads will tell
             settings.path.mkdir(0o750, parents=True, exist_ok=True)
@@ -174,7 +179,10 @@ class Forwarding:
 
     @property
     def alarms(self) -> list[str]:
-        return [*filter(None, [*self._troubles.values()])]
+        now = time.monotonic()
+        late = {name: "it does not answer" for name, since in self._busy_since.copy().items() if now > since + LATE}
+        troubles = self._troubles | late
+        return [f"records wait on this box for {name}: {cause}" for name, cause in troubles.items() if cause]
 
     def finish(self) -> None:
         """Send what is left, unless that takes long. The next start goes on from there."""
@@ -185,6 +193,7 @@ class Forwarding:
     def _keep_up(self, destination: Destination, folder: Path) -> None:
         while True:
             last, pause = self._finishing.is_set(), REST
+            self._busy_since[destination.name] = time.monotonic()
             try:
                 with (folder / f"{type(destination).__name__.lower()}.lock").open("a") as lock:
                     if _take(lock):
@@ -192,9 +201,10 @@ class Forwarding:
                         pause, self._troubles[destination.name] = 0 if more else REST, ""
             except Exception as error:
                 cause = str(error) if isinstance(error, SetupError | OSError) else describe(error)
-                self._troubles[destination.name] = f"records wait on this box for {destination.name}: {cause}"
+                self._troubles[destination.name] = cause
                 destination.close()
                 pause = RETRY
+            self._busy_since[destination.name] = math.inf
             if last:
                 return destination.close()
             self._finishing.wait(pause)
