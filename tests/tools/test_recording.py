@@ -212,6 +212,19 @@ def test_a_central_database_that_hangs_raises_an_alarm(store, postgres, monkeypa
         eventually(lambda: central.count() == 2 and not running.alarms)
 
 
+def test_earlier_reviews_reach_the_central_database_once_and_overrule_no_later_one(store, postgres):
+    store.add([part := record(0)])
+    earlier = [store.add_review(part.id, "disputed", name, "Łódź") for name in ("mia", "max")]
+    with Store(url := postgres.new_database()) as central:
+        later = central.add_review(part.id, "confirmed", "mia")
+        for minute in 1, 2:
+            store.add([other := record(minute)])
+            store.add_review(other.id, "disputed", "mia")
+            with forwarded(store, url):
+                eventually(lambda: central.count(Query(review="disputed")) == minute, 15)  # noqa: B023 - called at once
+        assert (central.reviews(part.id), central.get(part.id).review) == ([*earlier, later], "confirmed")
+
+
 def test_every_record_reaches_the_broker_although_the_cable_was_cut(store):
     needs(shutil.which("socat"), "install socat")
     heard, subscribed = [], []

@@ -21,7 +21,7 @@ from passline import RecordSettings, SetupError, describe
 
 from .database import PATIENCE
 from .pictures import Evidence
-from .schema import evidence, marks, parts
+from .schema import evidence, marks, parts, reviews
 from .store import PAGE, Store
 
 REST, RETRY = 0.25, 1.0
@@ -65,6 +65,7 @@ class Central(Destination):
     def __init__(self, own: Store, settings: RecordSettings) -> None:
         self._own, self._central, self._settings = own, Store.of(settings), settings
         self._marks: list[Mark] = []
+        self._last_review = 0
         # The pool replaces a lost connection without a word, and the server may not be the same as before.
         self._central.database.on_connect(self._forget)
 
@@ -77,7 +78,7 @@ class Central(Destination):
         if ids := own.arrivals(parts, records_mark.id, PAGE):
             central.add(own.get_all(ids))
             self._move(records_mark, ids[-1])
-        if len(ids) == PAGE:
+        if len(ids) == PAGE or self._send_reviews():
             return True
         pictures: dict[str, Evidence] = {}
         for id in own.arrivals(evidence, pictures_mark.id, 50):
@@ -92,12 +93,28 @@ class Central(Destination):
     def close(self) -> None:
         self._central.database.close()
 
+    def _send_reviews(self) -> bool:
+        """Those from before the station had a central database. They are few, so each connection offers them all."""
+        unsent = reviews.select().where(reviews.c.seq > self._last_review).order_by(reviews.c.seq).limit(PAGE)
+        with self._own.database.reading() as connection:
+            if not (rows := connection.execute(unsent).all()):
+                return False
+        self._last_review = rows[-1].seq  # a failure means a new connection, which sets it back
+        known = sql.select(reviews.c.id, reviews.c.time, reviews.c.by).where(reviews.c.id.in_(row.id for row in rows))
+        with self._central.database.writing() as connection:
+            there = {tuple(row) for row in connection.execute(known)}
+            if new := [row._asdict() for row in rows if (row.id, row.time, row.by) not in there]:
+                for row in new:
+                    del row["seq"]
+                connection.execute(reviews.insert(), new)
+        return True
+
     def _move(self, mark: Mark, id: str) -> None:
         if mark in self._marks:
             mark.move(id)
 
     def _forget(self) -> None:
-        self._marks = []
+        self._marks, self._last_review = [], 0
 
 
 class Broker(Destination):

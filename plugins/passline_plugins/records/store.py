@@ -20,7 +20,10 @@ PAGE = 1000
 ALL = Query()
 _STORED = {column.name for column in parts.c} - {"seq", "setup"}
 _KIND = [column.name for column in tallies.primary_key]
-_LATEST_REVIEW = sql.select(reviews.c.finding).where(reviews.c.id == parts.c.id).order_by(reviews.c.seq.desc()).limit(1)
+_REVIEW_ORDER = reviews.c.time, reviews.c.seq  # one that was forwarded can arrive after a later one
+_LATEST_REVIEW = (
+    sql.select(reviews.c.finding).where(reviews.c.id == parts.c.id).order_by(*map(sql.desc, _REVIEW_ORDER)).limit(1)
+)
 _RECORDS = sql.select(
     parts,
     _LATEST_REVIEW.scalar_subquery().label("review"),
@@ -141,7 +144,7 @@ class Store:
     def reviews(self, id: str) -> list[Review]:
         """Oldest first."""
         with self.database.reading() as connection:
-            rows = connection.execute(reviews.select().where(reviews.c.id == id).order_by(reviews.c.seq))
+            rows = connection.execute(reviews.select().where(reviews.c.id == id).order_by(*_REVIEW_ORDER))
             return [Review(**row) for row in rows.mappings()]
 
     def overlay(self, id: str) -> bytes | None:
