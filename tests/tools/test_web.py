@@ -16,6 +16,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from passline import Engine, load_recipe, load_station, read_frame
+from passline_plugins.records.record import Query
+from passline_tools.reporting.contents import report_on
 from passline_tools.web import api, floor, office
 from passline_tools.web.app import create_app
 from passline_tools.web.site import Site
@@ -73,7 +75,7 @@ def test_a_photo_gets_the_engines_verdict_and_is_kept_as_it_was_sent(client, sit
     assert (made["part"], made["machine"], made["station"]) == (AWKWARD, "Press 2", "line-1 (photos)")
     assert client.get(f"/api/parts/{made['id']}").json() == made
     assert client.get(f"/api/parts/{made['id']}/original").content == OVAL
-    pdf = client.get("/api/report.pdf", params={"lot": made["lot"]})
+    pdf = client.get("/api/report.pdf", params={"lot": made["lot"], "station": made["station"]})
     assert pdf.content.startswith(b"%PDF")
     assert pdf.headers["content-disposition"] == "attachment; filename*=UTF-8''Lot%20%E5%88%AE_..___.pdf"
 
@@ -157,6 +159,17 @@ def test_search_pages_summary_and_reviews(client, site):
     assert "/api/measurements" in client.get("/openapi.json").json()["paths"]
 
 
+def test_photos_count_in_a_yield_only_when_asked_for(client, site):
+    site.own.add([record(0), record(1, station="line-1 (photos)", verdict="FAIL", lot="7", part="W-1")])
+    queries = "", "since=2027-01-04T05:59Z&until=2027-01-04T06:30Z", "station=line-1 (photos)", "photos=true"
+    assert [client.get(f"/api/summary?{query}").json()["yield_percent"] for query in queries] == [100, 100, 0, 0]
+    assert "<dd>100.0 %" in client.get("/quality").text
+    assert "100.0 %" in report_on(site.own, Query()).html()
+    assert "only photos match" in client.get("/api/report.pdf?lot=7").json()["detail"]
+    assert report_on(site.own, Query(workpiece="W-1")).title == "Workpiece W-1"
+    assert len(client.get("/api/parts").json()["parts"]) == 2
+
+
 @pytest.mark.parametrize("now, start", [("04T05:59", "03T22:00"), ("04T06:00", "04T06:00"), ("04T23:00", "04T22:00")])
 def test_a_shift_can_span_midnight(site, now, start):
     assert site.shift_start(datetime.fromisoformat(f"2027-01-{now}")) == datetime.fromisoformat(f"2027-01-{start}")
@@ -184,6 +197,7 @@ def test_with_no_accounts_other_sites_and_proxies_are_still_kept_out(client, sit
 
 def test_every_route_needs_its_role(client, site):
     part = upload(client).json()["id"]
+    site.own.add([record()])  # for the report, which leaves photos out
     site.accounts.add("wen", "worker", PASSWORD)
     site.accounts.add("mia", "manager", PASSWORD)
     worker, manager = (

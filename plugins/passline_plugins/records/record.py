@@ -13,6 +13,8 @@ from pydantic import AfterValidator, BaseModel, Field
 from passline import Angle, Area, Duration, ErrorCode, Inspection, InspectionError, Length, Ratio, Recipe, Verdict
 
 Finding = Literal["confirmed", "disputed"]
+PHOTOS = " (photos)"
+"""Ends the name of the station under which uploaded photos are recorded."""
 _chance = random.SystemRandom()
 
 
@@ -185,9 +187,14 @@ class Query(BaseModel):
     serial: Key | None = None
     workpiece: Key | None = Field(default=None, description="A part's name or its serial number.")
     review: Finding | None = None
+    photos: bool | None = Field(default=None, description="Only uploaded photos, or none of them.")
 
     def but(self, **changes: object) -> "Query":
         return Query.model_validate(dict(self) | changes)
+
+    def for_yield(self) -> "Query":
+        """Photos stay out of a yield and its charts, unless they are asked for."""
+        return self.but(photos=False) if self.station is None and self.photos is None else self
 
 
 class Count(NamedTuple):

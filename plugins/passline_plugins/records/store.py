@@ -13,7 +13,7 @@ from passline import Frame, RecordSettings, Verdict
 
 from .database import Database
 from .pictures import Evidence, Original
-from .record import Count, Finding, Query, Record, Review, Setup
+from .record import PHOTOS, Count, Finding, Query, Record, Review, Setup
 from .schema import EPOCH, HOUR, MICROSECOND, evidence, frames, parts, reviews, setups, tallies, usage
 
 PAGE = 1000
@@ -228,7 +228,8 @@ def _split(query: Query) -> list[tuple[sql.Table, Query]]:
 
 
 def _matches(table: sql.Table, query: Query) -> list[sql.ColumnElement[bool]]:
-    wanted = query.model_dump(mode="json", exclude_none=True, exclude={"since", "until", "workpiece", "review"})
+    special = {"since", "until", "workpiece", "review", "photos"}
+    wanted = query.model_dump(mode="json", exclude_none=True, exclude=special)
     matches = [table.c[name] == value for name, value in wanted.items()]
     if query.since:
         matches.append(table.c.time >= query.since)
@@ -236,6 +237,9 @@ def _matches(table: sql.Table, query: Query) -> list[sql.ColumnElement[bool]]:
         matches.append(table.c.time < query.until)
     if query.workpiece is not None:
         matches.append((parts.c.part == query.workpiece) | (parts.c.serial == query.workpiece))
+    if query.photos is not None:
+        is_photo = table.c.station.endswith(PHOTOS)
+        matches.append(is_photo if query.photos else ~is_photo)
     if query.review:
         matches += [parts.c.id.in_(sql.select(reviews.c.id)), _LATEST_REVIEW.scalar_subquery() == query.review]
     return matches

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from passline import SetupError, Verdict
 from passline_plugins.records.pictures import Original, as_jpeg
-from passline_plugins.records.record import Query, Reading, Record, Review
+from passline_plugins.records.record import PHOTOS, Query, Reading, Record, Review
 from passline_plugins.records.store import Store
 
 from . import charts
@@ -48,12 +48,16 @@ def report_on(store: Store, query: Query) -> Report:
     return workpiece_report(store, records)
 
 
-def _lot_report(store: Store, query: Query) -> Report:
+def _lot_report(store: Store, asked: Query) -> Report:
+    query = asked.for_yield()
     trend, measured = Trend(store, query), processes(store.each(query))
-    assert trend.span
+    if not trend.span:
+        raise NothingFound(
+            f"only photos match. To report on them, name their station, which ends in '{PHOTOS.strip()}'"
+        )
     counts = {verdict.value: f"{trend.verdicts[verdict]:,}" for verdict in Verdict if trend.verdicts[verdict]}
     facts = {
-        "Selection": filters(query) or "all parts",
+        "Selection": filters(asked) or "all parts",
         "Inspected": " to ".join(map(when, trend.span)),
         "Stations": ", ".join(dict.fromkeys(process.station for process in measured)),
         "Recipes": ", ".join(dict.fromkeys(process.recipe for process in measured)),

@@ -147,8 +147,8 @@ def part_report(site: Here, id: str) -> Response:
 
 @office.get("/summary")
 def summary(site: Here, given: Filtered) -> Totals:
-    """Counts, yield and the reasons for rejects."""
-    found = Summary(site.shared.counts(given.query))
+    """Counts, yield and the reasons for rejects. Photos count only if `station` or `photos` asks for them."""
+    found = Summary(site.shared.counts(given.query.for_yield()))
     share, causes = None if math.isnan(found.share) else found.share, dict(found.causes.most_common())
     return Totals(
         parts=found.parts, verdicts=found.verdicts, marginal=found.marginal, yield_percent=share, causes=causes

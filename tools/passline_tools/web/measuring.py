@@ -13,7 +13,7 @@ from typing_extensions import Self
 from passline import Engine, InspectionError, Recipe, RecordSettings, SetupError, Station, Verdict
 from passline_plugins.records.database import StoreError
 from passline_plugins.records.pictures import Evidence, Original
-from passline_plugins.records.record import Record, Setup, new_id
+from passline_plugins.records.record import PHOTOS, Record, Setup, new_id
 from passline_plugins.records.store import Store
 
 from ..recording.writer import overlay_of
@@ -96,7 +96,7 @@ class Measuring:
         inspection = engine.inspect(frame, workpiece)
         inspection.ms = 1000 * (time.perf_counter() - start)
         # Under a name of their own, since another camera's values do not belong in the line's yield or charts.
-        where = {"id": new_id(inspection.triggered), "station": f"{station} (photos)", **details}
+        where = {"id": new_id(inspection.triggered), "station": station + PHOTOS, **details}
         record = Record.of(inspection, recipe, Setup.of(recipe, inspection.runtime), **where)
         evidence = Evidence(overlay_of(recipe, inspection), {recipe.views[0]: photo})
         try:

@@ -58,9 +58,10 @@ def review(site: Here, user: Manager, id: str, given: Annotated[NewReview, Form(
 
 @router.get("/quality")
 def quality(request: Request, site: Here, given: Annotated[Charting, fastapi.Query()]) -> Response:
-    trend, latest = Trend(site.shared, given.query), []
+    query = given.query.for_yield()
+    trend, latest = Trend(site.shared, query), []
     if trend.span:  # what lies outside it has been searched once already
-        latest = site.shared.search(given.query.but(since=trend.span[0], until=trend.span[1] + MICROSECOND), LATEST)
+        latest = site.shared.search(query.but(since=trend.span[0], until=trend.span[1] + MICROSECOND), LATEST)
     measured = processes(reversed(latest))
     choices = {f"{each.label}, {each.recipe} on {each.station}": each for each in measured}
     # Unless one is asked for, the measurement that is nearest to its limits.
