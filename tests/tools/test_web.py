@@ -224,7 +224,7 @@ def test_every_route_needs_its_role(client, site):
     assert client.get("/static/%2e%2e/access.py").status_code == 404
 
     for name in "wen", "mia":
-        site.accounts.remove(name)
+        site.accounts.remove(name, even_last=True)
     assert client_of(site, on_network=True).get("/api/parts", headers=manager).status_code == 401
 
 
@@ -244,6 +244,15 @@ def test_a_login_needs_its_forms_token_and_can_be_ended(client, site):
     client.post("/logout", data={"csrftoken": token})
     expired = site.accounts.new_token(site.accounts.named("mia"), timedelta(seconds=-1))
     assert site.accounts.holder(cookie) is site.accounts.holder(expired) is None
+
+
+def test_the_last_account_is_removed_only_on_purpose(client, site):
+    for name in "wen", "mia":
+        site.accounts.add(name, "manager", PASSWORD)
+    site.accounts.remove("wen")
+    refused = inspect("account", "remove", "mia")
+    assert (refused.returncode, "--even-last" in refused.stderr, client.get("/api/parts").status_code) == (2, True, 401)
+    assert (inspect("account", "remove", "mia", "--even-last").returncode, site.accounts.everyone()) == (0, [])
 
 
 def test_guessing_is_throttled(client, site):

@@ -33,9 +33,15 @@ def add(
 
 
 @app.command()
-def remove(name: Name, station_path: StationPath = HERE) -> None:
+def remove(
+    name: Name,
+    even_last: Annotated[
+        bool, typer.Option("--even-last", help="Remove the last one too, so that localhost needs no login.")
+    ] = False,
+    station_path: StationPath = HERE,
+) -> None:
     """Remove an account, with its logins and its token."""
-    _accounts(station_path).remove(name)
+    _accounts(station_path).remove(name, even_last=even_last)
 
 
 @app.command("list")

@@ -50,9 +50,14 @@ class Accounts:
             _forget(connection, name)
             connection.execute(accounts.insert(), row)
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, *, even_last: bool = False) -> None:
         with self._database.writing() as connection:
             _forget(connection, self.named(name).name)
+            if not even_last and not connection.execute(accounts.select()).first():
+                raise SetupError(
+                    f"'{name}' is the last account. Without one, whoever reaches the station on loopback is a "
+                    "manager, and through a proxy that can be anyone. Add another first, or say --even-last"
+                )
 
     def named(self, name: str) -> User:
         for user in self.everyone():
