@@ -159,6 +159,13 @@ def test_search_pages_summary_and_reviews(client, site):
     assert "/api/measurements" in client.get("/openapi.json").json()["paths"]
 
 
+def test_a_bare_number_is_no_time(client):
+    for query in "since=20280102", "until=2028", "since=2.1":
+        answer = client.get(f"/api/summary?{query}")
+        assert (answer.status_code, "2027-01-31" in answer.text) == (422, True)
+    assert client.get("/api/summary?since=2028-01-02").status_code == 200
+
+
 def test_photos_count_in_a_yield_only_when_asked_for(client, site):
     site.own.add([record(0), record(1, station="line-1 (photos)", verdict="FAIL", lot="7", part="W-1")])
     queries = "", "since=2027-01-04T05:59Z&until=2027-01-04T06:30Z", "station=line-1 (photos)", "photos=true"

@@ -1,10 +1,11 @@
 """What a browser or a program sends."""
 
+import re
 from typing import Annotated, Any
 
 import fastapi
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from passline_plugins.records.record import NAME_LENGTH, TEXT_LENGTH, Finding, Query
 
@@ -21,6 +22,14 @@ class Filters(Query):
     @classmethod
     def _blank_is_any(cls, given: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in given.items() if value != ""}
+
+    @field_validator("since", "until", mode="before")
+    @classmethod
+    def _no_bare_number(cls, given: object) -> object:
+        """20280102 would be read as seconds since 1970."""
+        if re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?", str(given).strip()):
+            raise ValueError("a bare number is not a time. Write it as 2027-01-31 or 2027-01-31T14:00")
+        return given
 
     @property
     def query(self) -> Query:
