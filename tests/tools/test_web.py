@@ -95,6 +95,11 @@ def test_a_fixed_scale_judges_only_what_is_vouched_to_be_from_the_fixed_camera(p
         assert "checked" not in re.search('<input type="checkbox".*>', client.get("/measure?fixed_camera=on").text)[0]
 
 
+def test_only_a_photo_is_to_be_taken_again(client, site):
+    site.own.add(parts := [record(verdict="ERROR", station=name) for name in ("line-1", "line-1 (photos)")])
+    assert ["Take the photo again" in client.get(f"/measure/{part.id}").text for part in parts] == [False, True]
+
+
 def test_a_heic_photo_is_turned_upright(client, site):
     made = upload(client, HEIC).json()
     (frame,) = site.own.frames(made["id"]).values()

@@ -109,6 +109,6 @@ class Measuring:
 
 def advice(record: Record) -> str:
     """What to do differently, for a photo that could not be judged."""
-    if record.verdict is not Verdict.ERROR:
+    if record.verdict is not Verdict.ERROR or not record.station.endswith(PHOTOS):
         return ""
     return next((text for word, text in ADVICE.items() if word in record.reason), GENERAL_ADVICE)
