@@ -1,21 +1,24 @@
 """A station that keeps records, and what may befall its disk, its database and its broker."""
 
 import json
+import re
 import resource
 import shutil
+import signal
 import sqlite3
 import subprocess
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import paho.mqtt.client as paho
 import pytest
 
 from passline import Engine, SetupError, State, load_recipe, load_station
+from passline_plugins.records import forwarding
 from passline_plugins.records.record import Query
 from passline_plugins.records.store import Store
 from passline_tools.recording.live import LotFile, ask
-from records import disc_station
+from records import disc_station, record
 from servers import Mosquitto
 from stations import BAD, GOOD, Running, eventually, free_port, lay_out, polling
 from support import BALL_SCREW, DISC, INSPECT, ROOT, inspect, needs, recipe_text, rows, write
@@ -108,6 +111,23 @@ def test_behind_a_link_the_acknowledgement_is_recorded_and_a_full_disk_stops_no_
     assert ask(FOLDER).state == "stopped"
 
 
+def test_what_the_link_drops_is_counted_as_lost_and_raises_the_alarm(store):
+    port, camera = free_port(), "top: {folder: {path: parts, loop: true, every: 2 ms}}"
+    link, rest = "mode: publish, hold: 1 ms, deadline: 9 s", "records: {path: records}"
+    lay_out(f"{{modbus_server: {{port: {port}}}}}", BAD, link=link, camera=camera, rest=rest)
+    with Running() as station, polling(port) as plc:
+        eventually(lambda: station.rows)
+        station.send_signal(signal.SIGSTOP)
+        enough = plc.wait(state=State.RUN).result_id + 1000  # more than the link and its socket hold
+        eventually(lambda: plc.vision.result_id > enough)
+        station.send_signal(signal.SIGCONT)
+        station.says("ALARM: records or pictures are being lost")
+        assert station.stop() == 2
+    records, pictures = map(int, re.search(r"(\d+) parts were not recorded, and (\d+) lost", station.log).groups())
+    assert store.count() < enough < store.count() + records
+    assert pictures == sum(not part.has_pictures for part in store.each(Query(verdict="FAIL"))) > 0
+
+
 def test_a_disk_that_really_fills_up_costs_no_record():
     disc_station(camera="loop: true, every: 50 ms")
     script = f"""
@@ -168,6 +188,41 @@ def test_a_station_outlasts_the_central_database_and_nothing_is_lost_or_doubled(
     inspect("run", "recipe.yaml", "--count", 1)
     with Store(url) as emptied:
         assert emptied.count() == len(own) + 1
+
+
+@contextmanager
+def forwarded(store, url):
+    running = forwarding.Forwarding(store, load_station(disc_station(f"url: '{url}'")).records)
+    try:
+        yield running
+    finally:
+        running.finish()
+
+
+def test_a_central_database_that_hangs_raises_an_alarm(store, postgres, monkeypatch):
+    monkeypatch.setattr(forwarding, "LATE", 0.3)
+    store.add([record(0)])
+    with Store(url := postgres.new_database()) as central, forwarded(store, url) as running:
+        eventually(lambda: central.count() and not running.alarms)
+        with central.database.writing() as connection:
+            connection.exec_driver_sql("LOCK TABLE parts")
+            store.add([record(1)])
+            alarm = "records wait on this box for the central database: it does not answer"
+            eventually(lambda: running.alarms == [alarm], 10)
+        eventually(lambda: central.count() == 2 and not running.alarms)
+
+
+def test_earlier_reviews_reach_the_central_database_once_and_overrule_no_later_one(store, postgres):
+    store.add([part := record(0)])
+    earlier = [store.add_review(part.id, "disputed", name, "Łódź") for name in ("mia", "max")]
+    with Store(url := postgres.new_database()) as central:
+        later = central.add_review(part.id, "confirmed", "mia")
+        for minute in 1, 2:
+            store.add([other := record(minute)])
+            store.add_review(other.id, "disputed", "mia")
+            with forwarded(store, url):
+                eventually(lambda: central.count(Query(review="disputed")) == minute, 15)  # noqa: B023 - called at once
+        assert (central.reviews(part.id), central.get(part.id).review) == ([*earlier, later], "confirmed")
 
 
 def test_every_record_reaches_the_broker_although_the_cable_was_cut(store):

@@ -16,13 +16,15 @@ import pytest
 from fastapi.testclient import TestClient
 
 from passline import Engine, load_recipe, load_station, read_frame
+from passline_plugins.records.record import Query
+from passline_tools.reporting.contents import report_on
 from passline_tools.web import api, floor, office
 from passline_tools.web.app import create_app
 from passline_tools.web.site import Site
 from records import AWKWARD, START, disc_station, record
 from servers import serving
 from stations import eventually
-from support import DISC, inspect
+from support import DISC, inspect, recipe_text, write
 
 OVAL = (DISC / "samples/5-oval.jpg").read_bytes()
 HEIC = Path(__file__).with_name("offcut-turned.heic").read_bytes()
@@ -55,6 +57,7 @@ def client(site):
 
 
 def upload(client, photo=OVAL, headers=None, **fields):
+    fields = {"fixed_camera": True} | fields
     return client.post("/api/measurements", data=fields, files={"photo": ("photo.jpg", photo)}, headers=headers)
 
 
@@ -72,9 +75,29 @@ def test_a_photo_gets_the_engines_verdict_and_is_kept_as_it_was_sent(client, sit
     assert (made["part"], made["machine"], made["station"]) == (AWKWARD, "Press 2", "line-1 (photos)")
     assert client.get(f"/api/parts/{made['id']}").json() == made
     assert client.get(f"/api/parts/{made['id']}/original").content == OVAL
-    pdf = client.get("/api/report.pdf", params={"lot": made["lot"]})
+    pdf = client.get("/api/report.pdf", params={"lot": made["lot"], "station": made["station"]})
     assert pdf.content.startswith(b"%PDF")
     assert pdf.headers["content-disposition"] == "attachment; filename*=UTF-8''Lot%20%E5%88%AE_..___.pdf"
+
+
+@pytest.mark.parametrize("path", ["/api/measurements", "/measure"])
+def test_a_fixed_scale_judges_only_what_is_vouched_to_be_from_the_fixed_camera(path):
+    station = load_station(disc_station())
+    write("unscaled.yaml", recipe_text("capture, threshold: {keep: dark}, blobs, count"))
+    with Site(station, station.records, [load_recipe("disc.yaml"), load_recipe("unscaled.yaml")]) as site:
+        client, files = client_of(site), {"photo": ("photo.jpg", OVAL)}
+        for fields in {}, {"fixed_camera": False}:
+            answer = client.post(path, data={"recipe": "disc", **fields}, files=files)
+            assert (answer.status_code, "from a marker" in answer.text, site.own.count()) == (422, True, 0)
+        for fields in {"recipe": "disc", "fixed_camera": "on"}, {"recipe": "unscaled"}:
+            client.post(path, data=fields, files=files)
+        assert [part.recipe for part in site.own.each()] == ["disc", "unscaled"]
+        assert "checked" not in re.search('<input type="checkbox".*>', client.get("/measure?fixed_camera=on").text)[0]
+
+
+def test_only_a_photo_is_to_be_taken_again(client, site):
+    site.own.add(parts := [record(verdict="ERROR", station=name) for name in ("line-1", "line-1 (photos)")])
+    assert ["Take the photo again" in client.get(f"/measure/{part.id}").text for part in parts] == [False, True]
 
 
 def test_a_heic_photo_is_turned_upright(client, site):
@@ -141,6 +164,24 @@ def test_search_pages_summary_and_reviews(client, site):
     assert "/api/measurements" in client.get("/openapi.json").json()["paths"]
 
 
+def test_a_bare_number_is_no_time(client):
+    for query in "since=20280102", "until=2028", "since=2.1":
+        answer = client.get(f"/api/summary?{query}")
+        assert (answer.status_code, "2027-01-31" in answer.text) == (422, True)
+    assert client.get("/api/summary?since=2028-01-02").status_code == 200
+
+
+def test_photos_count_in_a_yield_only_when_asked_for(client, site):
+    site.own.add([record(0), record(1, station="line-1 (photos)", verdict="FAIL", lot="7", part="W-1")])
+    queries = "", "since=2027-01-04T05:59Z&until=2027-01-04T06:30Z", "station=line-1 (photos)", "photos=true"
+    assert [client.get(f"/api/summary?{query}").json()["yield_percent"] for query in queries] == [100, 100, 0, 0]
+    assert "<dd>100.0 %" in client.get("/quality").text
+    assert "100.0 %" in report_on(site.own, Query()).html()
+    assert "only photos match" in client.get("/api/report.pdf?lot=7").json()["detail"]
+    assert report_on(site.own, Query(workpiece="W-1")).title == "Workpiece W-1"
+    assert len(client.get("/api/parts").json()["parts"]) == 2
+
+
 @pytest.mark.parametrize("now, start", [("04T05:59", "03T22:00"), ("04T06:00", "04T06:00"), ("04T23:00", "04T22:00")])
 def test_a_shift_can_span_midnight(site, now, start):
     assert site.shift_start(datetime.fromisoformat(f"2027-01-{now}")) == datetime.fromisoformat(f"2027-01-{start}")
@@ -168,6 +209,7 @@ def test_with_no_accounts_other_sites_and_proxies_are_still_kept_out(client, sit
 
 def test_every_route_needs_its_role(client, site):
     part = upload(client).json()["id"]
+    site.own.add([record()])  # for the report, which leaves photos out
     site.accounts.add("wen", "worker", PASSWORD)
     site.accounts.add("mia", "manager", PASSWORD)
     worker, manager = (
@@ -194,7 +236,7 @@ def test_every_route_needs_its_role(client, site):
     assert client.get("/static/%2e%2e/access.py").status_code == 404
 
     for name in "wen", "mia":
-        site.accounts.remove(name)
+        site.accounts.remove(name, even_last=True)
     assert client_of(site, on_network=True).get("/api/parts", headers=manager).status_code == 401
 
 
@@ -214,6 +256,15 @@ def test_a_login_needs_its_forms_token_and_can_be_ended(client, site):
     client.post("/logout", data={"csrftoken": token})
     expired = site.accounts.new_token(site.accounts.named("mia"), timedelta(seconds=-1))
     assert site.accounts.holder(cookie) is site.accounts.holder(expired) is None
+
+
+def test_the_last_account_is_removed_only_on_purpose(client, site):
+    for name in "wen", "mia":
+        site.accounts.add(name, "manager", PASSWORD)
+    site.accounts.remove("wen")
+    refused = inspect("account", "remove", "mia")
+    assert (refused.returncode, "--even-last" in refused.stderr, client.get("/api/parts").status_code) == (2, True, 401)
+    assert (inspect("account", "remove", "mia", "--even-last").returncode, site.accounts.everyone()) == (0, [])
 
 
 def test_guessing_is_throttled(client, site):

@@ -2,7 +2,9 @@
 
 import fcntl
 import hashlib
+import math
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,10 +21,12 @@ from passline import RecordSettings, SetupError, describe
 
 from .database import PATIENCE
 from .pictures import Evidence
-from .schema import evidence, marks, parts
+from .schema import evidence, marks, parts, reviews
 from .store import PAGE, Store
 
 REST, RETRY = 0.25, 1.0
+LATE = 3 * PATIENCE
+"""Seconds that a batch may take before there is an alarm. A server that hangs gives no error."""
 BYTES_AT_ONCE, MESSAGES_AT_ONCE = 8_000_000, 200
 
 
@@ -61,6 +65,7 @@ class Central(Destination):
     def __init__(self, own: Store, settings: RecordSettings) -> None:
         self._own, self._central, self._settings = own, Store.of(settings), settings
         self._marks: list[Mark] = []
+        self._last_review = 0
         # The pool replaces a lost connection without a word, and the server may not be the same as before.
         self._central.database.on_connect(self._forget)
 
@@ -73,7 +78,7 @@ class Central(Destination):
         if ids := own.arrivals(parts, records_mark.id, PAGE):
             central.add(own.get_all(ids))
             self._move(records_mark, ids[-1])
-        if len(ids) == PAGE:
+        if len(ids) == PAGE or self._send_reviews():
             return True
         pictures: dict[str, Evidence] = {}
         for id in own.arrivals(evidence, pictures_mark.id, 50):
@@ -88,12 +93,28 @@ class Central(Destination):
     def close(self) -> None:
         self._central.database.close()
 
+    def _send_reviews(self) -> bool:
+        """Those from before the station had a central database. They are few, so each connection offers them all."""
+        unsent = reviews.select().where(reviews.c.seq > self._last_review).order_by(reviews.c.seq).limit(PAGE)
+        with self._own.database.reading() as connection:
+            if not (rows := connection.execute(unsent).all()):
+                return False
+        self._last_review = rows[-1].seq  # a failure means a new connection, which sets it back
+        known = sql.select(reviews.c.id, reviews.c.time, reviews.c.by).where(reviews.c.id.in_(row.id for row in rows))
+        with self._central.database.writing() as connection:
+            there = {tuple(row) for row in connection.execute(known)}
+            if new := [row._asdict() for row in rows if (row.id, row.time, row.by) not in there]:
+                for row in new:
+                    del row["seq"]
+                connection.execute(reviews.insert(), new)
+        return True
+
     def _move(self, mark: Mark, id: str) -> None:
         if mark in self._marks:
             mark.move(id)
 
     def _forget(self) -> None:
-        self._marks = []
+        self._marks, self._last_review = [], 0
 
 
 class Broker(Destination):
@@ -161,6 +182,7 @@ class Forwarding:
         kinds: dict[Callable[[Store, RecordSettings], Destination], str | None]
         kinds = {Central: settings.url, Broker: settings.mqtt}
         self._troubles: dict[str, str] = {}
+        self._busy_since: dict[str, float] = {}
         self._finishing = threading.Event()
         with suppress(OSError):  # the threads will tell
             settings.path.mkdir(0o750, parents=True, exist_ok=True)
@@ -174,7 +196,10 @@ class Forwarding:
 
     @property
     def alarms(self) -> list[str]:
-        return [*filter(None, [*self._troubles.values()])]
+        now = time.monotonic()
+        late = {name: "it does not answer" for name, since in self._busy_since.copy().items() if now > since + LATE}
+        troubles = self._troubles | late
+        return [f"records wait on this box for {name}: {cause}" for name, cause in troubles.items() if cause]
 
     def finish(self) -> None:
         """Send what is left, unless that takes long. The next start goes on from there."""
@@ -185,6 +210,7 @@ class Forwarding:
     def _keep_up(self, destination: Destination, folder: Path) -> None:
         while True:
             last, pause = self._finishing.is_set(), REST
+            self._busy_since[destination.name] = time.monotonic()
             try:
                 with (folder / f"{type(destination).__name__.lower()}.lock").open("a") as lock:
                     if _take(lock):
@@ -192,9 +218,10 @@ class Forwarding:
                         pause, self._troubles[destination.name] = 0 if more else REST, ""
             except Exception as error:
                 cause = str(error) if isinstance(error, SetupError | OSError) else describe(error)
-                self._troubles[destination.name] = f"records wait on this box for {destination.name}: {cause}"
+                self._troubles[destination.name] = cause
                 destination.close()
                 pause = RETRY
+            self._busy_since[destination.name] = math.inf
             if last:
                 return destination.close()
             self._finishing.wait(pause)

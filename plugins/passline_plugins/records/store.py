@@ -13,14 +13,17 @@ from passline import Frame, RecordSettings, Verdict
 
 from .database import Database
 from .pictures import Evidence, Original
-from .record import Count, Finding, Query, Record, Review, Setup
+from .record import PHOTOS, Count, Finding, Query, Record, Review, Setup
 from .schema import EPOCH, HOUR, MICROSECOND, evidence, frames, parts, reviews, setups, tallies, usage
 
 PAGE = 1000
 ALL = Query()
 _STORED = {column.name for column in parts.c} - {"seq", "setup"}
 _KIND = [column.name for column in tallies.primary_key]
-_LATEST_REVIEW = sql.select(reviews.c.finding).where(reviews.c.id == parts.c.id).order_by(reviews.c.seq.desc()).limit(1)
+_REVIEW_ORDER = reviews.c.time, reviews.c.seq  # one that was forwarded can arrive after a later one
+_LATEST_REVIEW = (
+    sql.select(reviews.c.finding).where(reviews.c.id == parts.c.id).order_by(*map(sql.desc, _REVIEW_ORDER)).limit(1)
+)
 _RECORDS = sql.select(
     parts,
     _LATEST_REVIEW.scalar_subquery().label("review"),
@@ -141,7 +144,7 @@ class Store:
     def reviews(self, id: str) -> list[Review]:
         """Oldest first."""
         with self.database.reading() as connection:
-            rows = connection.execute(reviews.select().where(reviews.c.id == id).order_by(reviews.c.seq))
+            rows = connection.execute(reviews.select().where(reviews.c.id == id).order_by(*_REVIEW_ORDER))
             return [Review(**row) for row in rows.mappings()]
 
     def overlay(self, id: str) -> bytes | None:
@@ -225,7 +228,8 @@ def _split(query: Query) -> list[tuple[sql.Table, Query]]:
 
 
 def _matches(table: sql.Table, query: Query) -> list[sql.ColumnElement[bool]]:
-    wanted = query.model_dump(mode="json", exclude_none=True, exclude={"since", "until", "workpiece", "review"})
+    special = {"since", "until", "workpiece", "review", "photos"}
+    wanted = query.model_dump(mode="json", exclude_none=True, exclude=special)
     matches = [table.c[name] == value for name, value in wanted.items()]
     if query.since:
         matches.append(table.c.time >= query.since)
@@ -233,6 +237,9 @@ def _matches(table: sql.Table, query: Query) -> list[sql.ColumnElement[bool]]:
         matches.append(table.c.time < query.until)
     if query.workpiece is not None:
         matches.append((parts.c.part == query.workpiece) | (parts.c.serial == query.workpiece))
+    if query.photos is not None:
+        is_photo = table.c.station.endswith(PHOTOS)
+        matches.append(is_photo if query.photos else ~is_photo)
     if query.review:
         matches += [parts.c.id.in_(sql.select(reviews.c.id)), _LATEST_REVIEW.scalar_subquery() == query.review]
     return matches

@@ -85,7 +85,7 @@ def judge(site: Site, user: User, upload: Upload) -> Measured:
         upload.recipe or (names[0] if len(names) == 1 else ""),
         upload.workpiece or upload.photo.filename,
     )
-    details = upload.model_dump(include={"machine", "lot", "note"})
+    details = upload.model_dump(include={"fixed_camera", "machine", "lot", "note"})
     return site.measuring.measure(upload.photo.file.read(), recipe, workpiece or "", worker=user.name, **details)
 
 
@@ -147,8 +147,8 @@ def part_report(site: Here, id: str) -> Response:
 
 @office.get("/summary")
 def summary(site: Here, given: Filtered) -> Totals:
-    """Counts, yield and the reasons for rejects."""
-    found = Summary(site.shared.counts(given.query))
+    """Counts, yield and the reasons for rejects. Photos count only if `station` or `photos` asks for them."""
+    found = Summary(site.shared.counts(given.query.for_yield()))
     share, causes = None if math.isnan(found.share) else found.share, dict(found.causes.most_common())
     return Totals(
         parts=found.parts, verdicts=found.verdicts, marginal=found.marginal, yield_percent=share, causes=causes

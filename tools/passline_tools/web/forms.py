@@ -1,10 +1,11 @@
 """What a browser or a program sends."""
 
+import re
 from typing import Annotated, Any
 
 import fastapi
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from passline_plugins.records.record import NAME_LENGTH, TEXT_LENGTH, Finding, Query
 
@@ -21,6 +22,14 @@ class Filters(Query):
     @classmethod
     def _blank_is_any(cls, given: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in given.items() if value != ""}
+
+    @field_validator("since", "until", mode="before")
+    @classmethod
+    def _no_bare_number(cls, given: object) -> object:
+        """20280102 would be read as seconds since 1970."""
+        if re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?", str(given).strip()):
+            raise ValueError("a bare number is not a time. Write it as 2027-01-31 or 2027-01-31T14:00")
+        return given
 
     @property
     def query(self) -> Query:
@@ -43,6 +52,10 @@ class Upload(BaseModel):
     photo: UploadFile
     recipe: Short = Field(default="", description="It can be left out if there is only one.")
     workpiece: Short = Field(default="", description="By default, the photo's name.")
+    fixed_camera: bool = Field(
+        default=False,
+        description="The picture is from the station's own fixed camera. A recipe with a fixed scale takes no other.",
+    )
     machine: Short = ""
     lot: Short = ""
     note: Note = ""
