@@ -110,8 +110,9 @@ def test_real_photographs_give_the_known_lens_and_measure_a_board_that_was_left_
         (POSES[:3], "too few views"),
         (POSES[:2] * 3, "too few different views"),
         ([((0, 0, turn), (x, y, 110)) for turn, (_, (x, y, _)) in enumerate(POSES)], "too similar"),
+        ([(turn, (x / 4, y / 4, z)) for turn, (x, y, z) in POSES], "stay in the middle"),
     ],
-    ids=["few", "repeated", "flat"],
+    ids=["few", "repeated", "flat", "central"],
 )
 def test_views_that_cannot_fix_a_lens_are_refused(poses, cause):
     lay_out(poses)

@@ -18,6 +18,8 @@ LEAST_TILT = 15
 """Degrees between the two views that differ most."""
 LARGEST_DOUBT = 0.02
 """The focal length's standard deviation, as a share of it."""
+LEAST_REACH = 0.65
+"""Of the way from the picture's middle to a corner. Beyond the board's corners, the distortion is a guess."""
 SIMPLER_AND_SIMPLER = (0, cv2.CALIB_FIX_K3, cv2.CALIB_FIX_K3 | cv2.CALIB_FIX_K2)
 TILT_IT = "Tilt the board by about 30° in several directions, and move it into each corner"
 
@@ -56,6 +58,13 @@ def fit_lens(sightings: Mapping[str, Sighting], size: tuple[int, int], say: Call
     if fit.tilt < LEAST_TILT or not fit.doubt <= LARGEST_DOUBT:
         cause = f"their tilts differ by {fit.tilt:.0f}°, which leaves the focal length {fit.doubt:.1%} in doubt"
         raise SetupError(f"the views are too similar: {cause}. {TILT_IT}")
+    pixels = np.concatenate([view.pixels for view in views.values()])
+    reach = float(np.linalg.norm(2 * pixels - size, axis=1).max()) / math.hypot(*size)
+    if reach < LEAST_REACH:
+        raise SetupError(
+            f"the views stay in the middle: the board reaches {math.floor(100 * reach)}% of the way to the picture's "
+            f"corners, and must reach {LEAST_REACH:.0%}. {TILT_IT}"
+        )
     # The last terms fit the board a little better, but can go wild in corners that it never reached.
     for flags in SIMPLER_AND_SIMPLER:
         fit = _fit(views, size, flags) if flags else fit
