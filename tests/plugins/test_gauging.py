@@ -88,6 +88,18 @@ def test_a_caliper_spans_a_bar_and_edges_meet_across_crops(width):
     assert measure(steps, bar) == pytest.approx({"caliper": width, "distance": width}, abs=0.05)
 
 
+def test_a_highlight_is_not_taken_for_the_edge_of_a_dull_part():
+    bar = np.full((240, 320), 60, np.uint8)
+    bar[:, 50:250], bar[:, 60:240] = 110, 255
+    bar, path = cv2.GaussianBlur(bar, (0, 0), 1), "start: [{} px, 99 px], end: [{} px, 99 px]".format
+    for name, start, end in ("edge", 20, 280), ("caliper", 20, 245), ("caliper", 55, 280):
+        found = run(f"{{{name}: {{{path(start, end)}}}}}", bar)
+        assert found.verdict == "ERROR" and "raise `min_contrast`" in found.reason
+    steps = f"{{caliper: {{{path(20, 280)}, min_contrast: 80}}}}, {{edge: {{{path(55, 280)}}}}}"
+    found = measure(f"{steps}, {{position: {{of: edge, axis: x}}}}", bar)
+    assert found == pytest.approx({"caliper": 180, "position": 60}, abs=0.05)
+
+
 PLAIN, HALF = rendered(below(900j, 0), noise=4), rendered(below(120j, 0))
 GRAIN = cv2.resize(np.random.default_rng(0).integers(0, 255, (60, 80), np.uint8), (320, 240))
 

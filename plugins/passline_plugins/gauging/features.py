@@ -32,17 +32,24 @@ def edge(
     polarity: Polarity = "any",
     min_contrast: Contrast = 20,
 ) -> Point:
-    """The first clear edge on the way from `start` to `end`, averaged over `width`. None is ERROR.
+    """The first clear edge on the way from `start` to `end`, averaged over `width`.
 
+    None is ERROR, and so is a fainter edge before it.
     Places are [x, y] from the top left corner. `min_contrast` is in grey levels.
     """
-    return Point(image.grid, _crossings(image, start, end, width, SIGNS[polarity], min_contrast)[0])
+    crossings, clear = _crossings(image, start, end, width, SIGNS[polarity], min_contrast)
+    _check_clear(clear[0])
+    return Point(image.grid, crossings[0])
 
 
 @step
 def caliper(image: Image, *, start: Place, end: Place, width: Size = px(9), min_contrast: Contrast = 20) -> Length:
-    """The distance from the first clear edge to the last, from `start` to `end`. Fewer than two are ERROR."""
-    crossings = _crossings(image, start, end, width, 0, min_contrast)
+    """The distance from the first clear edge to the last, from `start` to `end`.
+
+    Fewer than two are ERROR, and so is a fainter edge outside them.
+    """
+    crossings, clear = _crossings(image, start, end, width, 0, min_contrast)
+    _check_clear(clear[0] and clear[-1])
     if len(crossings) < 2:
         raise InspectionError("there is only one edge under the caliper, and it needs two")
     return span(image.grid, crossings[0], crossings[-1])
@@ -115,8 +122,10 @@ def _paths_for(length: float) -> int:
     return PATHS * min(max(round(length / PATHS), FEWEST), MOST)
 
 
-def _crossings(image: Image, start: Place, end: Place, width: Length, sign: int, min_contrast: int) -> list[complex]:
-    """A clear edge is at least half as steep as the steepest."""
+def _crossings(
+    image: Image, start: Place, end: Place, width: Length, sign: int, min_contrast: int
+) -> tuple[list[complex], Array]:
+    """The edges in order, and whether each is clear: at least half as steep as the steepest."""
     (first, heading, length), wide = _path(image, start, end), image.grid.pixels(width)
     paths = min(max(1, round(wide)), MOST)
     starts = first + 1j * heading * (np.arange(paths) - (paths - 1) / 2) * wide / paths
@@ -124,7 +133,17 @@ def _crossings(image: Image, start: Place, end: Place, width: Length, sign: int,
     slopes = profiles.edges(sign, min_contrast)
     if not slopes.any():
         raise InspectionError(f"there is no edge of {min_contrast} grey levels under the caliper")
-    return [complex(first + heading * each) for each in profiles.distances(*np.nonzero(slopes >= slopes.max() / 2))]
+    edges = np.nonzero(slopes)
+    return [complex(first + heading * each) for each in profiles.distances(*edges)], slopes[edges] >= slopes.max() / 2
+
+
+def _check_clear(clear: bool) -> None:
+    """The faint edge may be the part's and the steep one a highlight's, or the faint one a shadow's."""
+    if not clear:
+        raise InspectionError(
+            "a faint edge lies outside a much steeper one, and either may be the part's. If it is the faint one, "
+            "remove the highlight or gauge with a short `edge` there. If not, raise `min_contrast` or shorten the path"
+        )
 
 
 def _strongest(profiles: Profiles, polarity: Polarity, min_contrast: int) -> tuple[Array, Array, float]:
