@@ -2,6 +2,7 @@ recipe: 1
 steps:
   - capture: {scale: 0.1 mm/px}
   - focus
+  - exposure
   - glare
   - locate: {reference: reference.png}  # from here on, places are those in the reference
   - read_code
@@ -18,6 +19,7 @@ steps:
 serial: read_code
 require:
   - focus > 40 %
+  - exposure in 22.5..25 %  # in a dimmer picture, a scratch would not reach the threshold
   - glare < 0.1 %
   - read_code like PL-????
   - diameter in 11.95..12.05 mm

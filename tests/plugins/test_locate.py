@@ -141,6 +141,13 @@ def test_a_missing_or_blank_reference_is_refused_before_the_first_part():
         judge(np.random.default_rng(0).normal(100, 3, (200, 200)).astype(np.uint8), [])
 
 
+def test_the_plate_example_passes_no_scratch_as_its_light_fades():
+    pixels = read_frame(ROOT / "recipes/plate/samples/3-scratch-on-seat.jpg").pixels
+    with Engine(load_recipe(ROOT / "recipes/plate/recipe.yaml")) as engine:
+        verdicts = [engine.inspect((pixels * light).astype(np.uint8)).verdict for light in (0.96, 0.9, 0.8, 0.4)]
+    assert verdicts == ["FAIL"] * 4
+
+
 def test_the_plate_example_sorts_its_samples_and_reads_their_serials():
     found = rows(inspect("run", ROOT / "recipes/plate", "--json", "--out", "overlays"))
     assert [row["reason"].partition(" ")[0] for row in found] == ["", "", "seat_marks", "diameter", "focus", ""]
