@@ -5,7 +5,7 @@ steps:
   - exposure
   - glare
   - locate: {reference: reference.png}  # from here on, places are those in the reference
-  - read_code
+  - read_code: {formats: [data_matrix]}
   - circle: {centre: [14 mm, 16 mm], diameter: 12 mm, as: bore}
   - circle: {centre: [35 mm, 9 mm], diameter: 4 mm, as: pin}
   - diameter: {of: bore}

@@ -69,6 +69,12 @@ def test_two_codes_are_error_unless_one_is_left_out():
     assert read(both, f"{right}, read_code").serial == "B"
 
 
+@pytest.mark.parametrize("kind", ["Code128", "DataMatrix"])
+def test_slanting_bars_beside_another_code_are_error(kind):
+    bars = np.array(zxingcpp.write_barcode_to_image(zxingcpp.create_barcode("B-2", zxingcpp.Code128), scale=3))
+    assert "2 different codes" in read(np.hstack([printed("A-1", kind), photographed(bars[:40], 45)])).reason
+
+
 def test_ground_and_threaded_steel_holds_no_code(data):
     photographs = [*sorted(data.glob("magnetic-tile/val/images/*"))[::24], min(data.glob("ball-screw/val/images/*"))]
     assert {read(read_frame(path)).verdict for path in photographs} == {"ERROR"}
