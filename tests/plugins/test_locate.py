@@ -93,6 +93,14 @@ def test_an_absent_wrong_doubled_or_cut_off_part_is_error():
     ] * len(cases)
 
 
+def test_half_of_a_second_part_is_error_but_a_neighbour_that_is_coming_into_view_is_not():
+    one, broken, coming = (plates.plate(x + 300j, 12, size=(1200, 600)) for x in (300, 880, 1200))
+    broken[:, 900:] = plates.BELT
+    beside, before = judge(plates.reference(), [np.maximum(one, other) for other in (broken, coming)])
+    assert beside.verdict == "ERROR" and "some of a second part" in beside.reason
+    assert abs(pose(before)[0] - (300 + 300j)) < 0.1
+
+
 def test_a_bar_is_one_part_although_it_matches_itself_when_slid():
     bar = cv2.GaussianBlur(cv2.rectangle(np.full((500, 500), 40, np.uint8), (50, 235), (449, 264), 200, -1), (0, 0), 1)
     centre, degrees = pose(*judge(bar, [turned(bar, 30, (5, 8))]))

@@ -18,7 +18,9 @@ ROUNDS = 6
 FAINT_LIKENESS = 0.3
 """A pose at which less than this share of the edges is found is given up."""
 RIVAL = 0.6
-"""So is one that has less than this share of what the best has."""
+"""So is one that has less than this share of what the best has, unless it may be a remnant."""
+REMNANT = 0.4
+"""A second match with this share of the edges is a broken part, or one that lies under the first."""
 SIZE_TOLERANCE = 0.015
 """An edge counts as found within this share of the part's radius, so that a part of the wrong size is still gauged."""
 
@@ -72,6 +74,8 @@ class Finder:
         if not parts:
             likeness = f": the best match is {matches[0].score:.0%}, and needs {least:.0%}" if matches else ""
             raise InspectionError(f"there is no part like the reference{likeness}")
+        if any(self._is_remnant(match, parts) for match in matches):
+            raise InspectionError("there is some of a second part in the picture, broken or under the first")
         turn, origin = np.exp(1j * whole[0].pose.angle), whole[0].pose.of(-self._pattern.middle)
         return np.array([(turn.real, -turn.imag, origin.real), (turn.imag, turn.real, origin.imag), (0, 0, 1)])
 
@@ -79,21 +83,25 @@ class Finder:
         """The best first."""
         level, pivot, rough = self._dial.level, self._dial.pivot, list[Pose]()
         candidates = self._candidates(pictures[self._top], inside)
-        matches = _best_first(
-            [self._descend(pictures, each, self._top, min(level + 1, self._top)) for each in candidates]
-        )
-        least = max([FAINT_LIKENESS, *(RIVAL * match.score for match in matches)])
+        above = min(level + 1, self._top)
+        matches = _best_first([self._descend(pictures, each, self._top, above) for each in candidates])
         for match in matches:
-            if match.score >= least and all(abs(each.of(pivot) - match.pose.of(pivot)) > 2 << level for each in rough):
+            apart = all(abs(each.of(pivot) - match.pose.of(pivot)) > 2 << level for each in rough)
+            if apart and match.score >= FAINT_LIKENESS and self._is_rival(match, matches[0], above):
                 rough.append(match.pose)
-        turned = [self._turns(pictures, pose) for pose in rough]
-        least = max((turns[0].score for turns in turned), default=0) * RIVAL
+        turned = sorted((self._turns(pictures, pose) for pose in rough), key=lambda turns: -turns[0].score)
         matches = [
             _best_first([self._descend(pictures, each.pose, max(level - 1, 0), 0) for each in turns])[0]
             for turns in turned
-            if turns[0].score >= least
+            if self._is_rival(turns[0], turned[0][0], level)
         ]
         return _best_first(matches)
+
+    def _is_rival(self, match: Match, best: Match, level: int) -> bool:
+        return match.score >= RIVAL * best.score or self._is_remnant(match, [best], level)
+
+    def _is_remnant(self, match: Match, parts: list[Match], level: int = 0) -> bool:
+        return match.score >= REMNANT and self._is_new(match, parts, level)
 
     def _turns(self, pictures: list[Array], pose: Pose) -> list[Match]:
         """The turns of a pose that are worth a closer look.
@@ -118,7 +126,7 @@ class Finder:
     def _candidates(self, picture: Array, inside: Array | None) -> list[Pose]:
         scores, turns = self._sweep(picture, inside, slice(None))
         rows, columns = np.nonzero(
-            (scores == cv2.dilate(scores, np.ones((3, 3)))) & (scores > max(0.2, scores.max() / 2))
+            (scores == cv2.dilate(scores, np.ones((3, 3)))) & (scores > max(0.2, scores.max() / 3))
         )
         best = np.argsort(-scores[rows, columns], kind="stable")[:MOST_CANDIDATES]
         return [
@@ -154,12 +162,13 @@ class Finder:
         # If what is out of view counted as missing, a cut-off part would be taken for a whole one at another turn.
         return Match(pose, found, float(np.mean(found / (1 + shifts**2) + 0.75 * (shifts == OUT_OF_VIEW))))
 
-    def _is_new(self, match: Match, parts: list[Match]) -> bool:
+    def _is_new(self, match: Match, parts: list[Match], level: int = 0) -> bool:
         """A bar also matches when slid along itself. Another part has many edges where the known ones have none."""
-        fresh = match.pose.of(self._pattern.levels[0].points[match.found])
+        points = self._pattern.levels[level].points * 2**level
+        fresh = match.pose.of(points[match.found])
         for part in parts:
-            known = part.pose.of(self._pattern.levels[0].points[part.found])
-            cell = max(4, 2 * SIZE_TOLERANCE * self._pattern.radius)
+            known = part.pose.of(points[part.found])
+            cell = max(4, 2 << level, 2 * SIZE_TOLERANCE * self._pattern.radius)
             around = (known[:, None] / cell + np.add.outer([-1, 0, 1], [-1j, 0, 1j]).ravel()).round()
             fresh = fresh[~np.isin((fresh / cell).round(), around)]
         return len(fresh) > 0.4 * int(match.found.sum())
