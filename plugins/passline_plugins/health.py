@@ -21,7 +21,7 @@ LEAST_SLOPE = 0.7
 def focus(image: Image) -> Ratio:
     """How sharp the strongest edges are: about 100 % for a perfect step, and 0 % with no edges.
 
-    It hardly changes with the light or with noise.
+    Noise and a dim light hardly change it. Overexposure raises it, so limit `glare` too.
     """
     grey = image.grey.astype(np.float32)
     fine = cv2.GaussianBlur(grey, (0, 0), FINE)

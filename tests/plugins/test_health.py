@@ -24,6 +24,12 @@ def test_focus_falls_with_blur_and_is_not_raised_by_noise_or_moved_by_the_light(
     assert focus(seen(SQUARE, 2, gain=0.4, noise=4)).value == pytest.approx(levels[2], abs=4)
 
 
+def test_glare_shows_the_overexposure_that_makes_a_blur_look_sharp():
+    right, clipped = (seen(SQUARE, 3, gain) for gain in (1, 4))
+    assert focus(clipped).value > 1.5 * focus(right).value
+    assert glare(right).value == 0 and glare(clipped).value > 10
+
+
 @pytest.mark.parametrize("noise", [0, 3, 10])
 def test_a_dead_light_has_no_focus_however_noisy(noise):
     assert focus(seen(np.full((480, 640), 30), 1, noise=noise)).value == 0
