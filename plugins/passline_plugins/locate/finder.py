@@ -8,8 +8,9 @@ import numpy as np
 
 from passline import Array, InspectionError
 
+from ..gauging.shapes import pairs
 from .kernels import OUT_OF_VIEW, settle, sweep
-from .pattern import Pattern, Pose, pairs, pyramid, slopes
+from .pattern import Pattern, Pose, pyramid, slopes
 from .symmetry import Dial
 
 SWEPT_POINTS = 64
@@ -50,7 +51,7 @@ class Finder:
         turns = np.exp(1j * self._angles)[:, None]
         self._offsets, self._normals = (
             pairs(points * turns).round().astype(np.int32) + self._span,
-            pairs(normals * turns),
+            pairs(normals * turns).astype(np.float32),
         )
         self._dial = Dial(pattern, self._pivot())
         self._matches(pattern.pictures, None)  # compiles the kernels, before the first part

@@ -8,6 +8,7 @@ import numpy as np
 
 from passline import Array
 
+from ..gauging.shapes import pairs
 from .kernels import feel
 
 COARSEST_RADIUS = 9
@@ -62,10 +63,6 @@ def slopes(picture: Array) -> tuple[Array, Array]:
     return across, down
 
 
-def pairs(points: Array) -> Array:
-    return np.stack([points.real, points.imag], -1).astype(np.float32)
-
-
 class Pattern:
     """Only the stronger edges count, and of those not the specks: dust and grain differ from part to part."""
 
@@ -74,7 +71,7 @@ class Pattern:
         if np.count_nonzero(marked) < 30:
             raise ValueError("it shows no clear edges")
         self.hull = cv2.convexHull(cv2.findNonZero(marked)).reshape(-1, 2) @ np.array([1, 1j])
-        (x, y), self.radius = cv2.minEnclosingCircle(pairs(self.hull))
+        (x, y), self.radius = cv2.minEnclosingCircle(pairs(self.hull).astype(np.float32))
         if self.radius < COARSEST_RADIUS:
             raise ValueError(f"the part must be at least {2 * COARSEST_RADIUS} px across")
         self.middle = complex(x, y)

@@ -5,7 +5,8 @@ import numpy as np
 
 from passline import Array
 
-from .pattern import Pattern, Pose, pairs
+from ..gauging.shapes import pairs
+from .pattern import Pattern, Pose
 
 LARGEST_RADIUS = 160
 FINER = 8
@@ -24,7 +25,7 @@ class Dial:
         spokes = np.exp(
             2j * np.pi * np.linspace(0, 1, cv2.getOptimalDFTSize(int(2.5 * len(radii))) * 2, endpoint=False)
         )
-        self._points = pairs(pivot / step + radii * spokes)
+        self._points = pairs(pivot / step + radii * spokes).astype(np.float32)
 
         picture = pattern.pictures[self.level]
         outline = pairs(pattern.pose.of(pattern.hull) / step).round().astype(np.int32)
