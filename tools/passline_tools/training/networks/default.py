@@ -43,7 +43,7 @@ def evened(pixels: Tensor) -> Tensor:
 class DefaultNetwork(Network):
     """Gives logits at half the picture's resolution. No layer pools over the picture, so it can be tiled."""
 
-    stride, context, tile, crop = 32, 192, 1536, 320
+    stride, context, tile, crop = 32, 192, 1536, 192
     full_width = usual_width = 24
 
     def __init__(self, classes: int, width: int) -> None:
