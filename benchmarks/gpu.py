@@ -70,7 +70,7 @@ def crf():
 
 
 def examples():
-    """The median time from frames in memory to the verdict, over 30 parts or more."""
+    """The median time from frames in memory to the verdict, over an example's samples but for the first."""
     for recipe in sorted(ROOT.glob("recipes/*/model")):
         recipe = recipe.parent
         samples = recipe / "samples" if (recipe / "samples").is_dir() else data_set("ball-screw/val/images")
