@@ -74,6 +74,7 @@ def test_a_day_at_the_station(browser, size):
         manage(visit)
         visit.press("Line")
         visit.sees("#verdict", "STOPPED")
+        visit.page.wait_for_load_state()  # or the script that notices is never fetched
         server.kill()
         visit.sees("#verdict", "NO DATA")
         visit.page.close()
