@@ -108,7 +108,7 @@ def trend_charts(trend: Trend) -> dict[str, Picture]:
 
 CAPABILITY_NOTE = (
     "Cp and Cpk use the spread from part to part, and Pp and Ppk the overall spread. They assume a normal "
-    f"distribution, and need {FEWEST} values and a limit. Rejects count, and parts in ERROR do not."
+    f"distribution, and need {FEWEST} parts and a limit. Rejects count, and parts in ERROR do not."
 )
 
 

@@ -82,7 +82,7 @@ def quality(request: Request, site: Here, given: Annotated[Charting, fastapi.Que
 
 
 def _cpk(process: Process) -> float:
-    cpk = process.indices(process.sigma_within)[1]
+    cpk = process.indices(process.sigma_overall if process.is_series else process.sigma_within)[1]
     return math.inf if cpk is None else cpk
 
 
