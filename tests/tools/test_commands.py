@@ -78,7 +78,7 @@ def test_overlays_mark_what_was_found_where_it_is():
         (["run", DISC, "--out", "recipe.yaml"], "recipe.yaml: File exists"),
         (["run", "recipe.yaml"], "there is no station.yaml"),
         (["check", "recipe.yaml", "--station", "recipe.yaml"], "the file needs the setting 'station'"),
-        (["new", "x", "--from", "disk"], "Choose from: ball-screw, disc"),
+        (["new", "x", "--from", "disk"], "Choose from: ball-screw, chrome, disc, gears"),
         (["steps", "blob"], "Did you mean 'blobs'?"),
         (["model", "predict", "gone", "samples", "--out", "x"], "not a model folder"),
     ],
