@@ -70,8 +70,10 @@ class Sheet:
                     fits = [_fitting(cells, name) for name in wanted]
                     if all(fits) and len(set().union(*fits)) >= len(wanted):
                         return rows[start:], delimiter
-        except (OSError, csv.Error) as error:
-            raise SetupError(f"cannot read {self.path}: {getattr(error, 'strerror', error)}") from None
+        except OSError as error:
+            raise SetupError(f"cannot read {self.path}: {error.strerror}") from None
+        except csv.Error as error:
+            raise SetupError(f"cannot read {self.path}: {error}. Save it as CSV in UTF-8") from None
         raise SetupError(f"{self.path} needs a line with the headings {' and '.join(wanted)}. Save it as CSV in UTF-8")
 
     def _column(self, name: str) -> int:
