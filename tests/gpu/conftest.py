@@ -7,8 +7,9 @@ from support import needs_gpu
 
 
 @pytest.fixture(autouse=True)
-def gpu():
+def gpu(tmp_path, monkeypatch):
     needs_gpu()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
 
 
 @pytest.fixture

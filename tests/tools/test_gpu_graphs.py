@@ -37,7 +37,8 @@ def folder(request, tmp_path_factory):
 
 
 @pytest.fixture
-def builder():
+def builder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
     needs(edition() or platform.machine() != "x86_64", "pip install tensorrt-rtx")
     torch.set_num_threads(1)
 
