@@ -170,7 +170,11 @@ def test_short_and_illegal_requests_disturb_no_link(port):
     ]
     with serving(port, GOOD, link=PATIENT) as station, polling(port) as plc:
         link_id = plc.wait(state=State.RUN).link_id
-        idlers = [socket.create_connection(("127.0.0.1", port)) for _ in range(120)]
+        (link,) = station.family("link")
+        link.suspend()  # so that it meets them all at once
+        idlers = [socket.create_connection(("127.0.0.1", port)) for _ in range(99)]
+        link.resume()
+        idlers += [socket.create_connection(("127.0.0.1", port)) for _ in range(21)]
         for request, client in zip(requests, reversed(idlers), strict=False):
             client.sendall(bytes.fromhex(request))
         station.says("refused function 6 for 1 at 108, unit 1. Unit 1 has holding registers: write 8 at 0")

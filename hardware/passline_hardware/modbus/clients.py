@@ -23,10 +23,14 @@ class Clients:
         accept = server.callback_new_connection
 
         def accept_and_number() -> Any:
-            self._make_room()
-            number = next(self._numbers)
-            connection = self._open[number] = accept()
-            trace = connection.trace_pdu
+            number, connection = next(self._numbers), accept()
+            connected, trace = connection.callback_connected, connection.trace_pdu
+
+            def connect_and_make_room() -> None:
+                """Not sooner: of many that are accepted at once, none can be closed until it is connected."""
+                self._make_room()
+                self._open[number] = connection
+                connected()
 
             def trace_and_note(sending: bool, message: Any) -> Any:
                 self._asking.set(number)
@@ -34,7 +38,7 @@ class Clients:
                     self._spoke[number] = time.monotonic()
                 return trace(sending, message)
 
-            connection.trace_pdu = trace_and_note
+            connection.callback_connected, connection.trace_pdu = connect_and_make_room, trace_and_note
             return connection
 
         server.callback_new_connection = accept_and_number
