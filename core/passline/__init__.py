@@ -35,7 +35,7 @@ from ._registers import (
 from ._resources import Belt, Camera, Device, Input, Io, Light, Output, Plc, Resource, Time, Wired
 from ._runtime import Accelerated, Computation, Precision, Runtime, choose_runtime, runs_on_gpu
 from ._schema import recipe_schema, station_schema
-from ._settings import Label, Settings
+from ._settings import Label, NamedByPath, Settings
 from ._station import Station
 from ._station_file import load_station
 from ._step import Step, step
@@ -107,6 +107,7 @@ __all__ = [
     "Measurement",
     "Model",
     "ModelInfo",
+    "NamedByPath",
     "Outcome",
     "Output",
     "Part",

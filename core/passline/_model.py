@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -14,7 +13,7 @@ from typing_extensions import Self
 from ._errors import InspectionError, SetupError, describe
 from ._grid import Array
 from ._runtime import Accelerated, Computation, Runtime, choose_runtime
-from ._settings import Problems, Settings
+from ._settings import NamedByPath, Problems, Settings
 from ._yaml import Text, read_yaml
 
 # How far the output may stray from the reference, as a share of its size (both root mean square).
@@ -61,32 +60,27 @@ class ModelInfo(Settings):
         return (len(self.classes), 3 * self.reflectance) if self.task == "segment" else (4, len(self.classes) - 1)
 
 
-class Model(Computation):
+class Model(NamedByPath, Computation):
     """A model folder. A recipe gives just its path, and the station chooses the runtime and the precision."""
 
     GRAPH: ClassVar = "model.onnx"
     INT8_GRAPH: ClassVar = "model.int8.onnx"
     REFERENCE: ClassVar = "reference.npz"
-
-    path: Path
+    what: ClassVar = "a model folder"
 
     @model_validator(mode="wrap")
     @classmethod
-    def _from_path(cls, written: Any, validate: Any) -> Any:
+    def _read_at_load(cls, written: Any, validate: Any) -> Any:
         if isinstance(written, dict) and any(isinstance(value, Text) for value in written.values()):
             raise ValueError("give just the path of the model folder")
         if isinstance(written, dict | Model):
             return validate(written)
-        model = validate({"path": written})
+        model = validate(written)
         try:
             model.info  # noqa: B018 - read now, so that a broken folder is reported with the recipe's other problems
         except SetupError as error:
             raise ValueError("; ".join(error.problems)) from None
         return model
-
-    @classmethod
-    def __get_pydantic_json_schema__(cls, *_: Any) -> dict[str, Any]:
-        return {"type": "string", "description": "The path of a model folder."}
 
     @cached_property
     def info(self) -> ModelInfo:

@@ -87,6 +87,10 @@ class Image(Raster):
         """The pixels as three channels."""
         return self.pixels if self.pixels.ndim == 3 else cv2.cvtColor(self.pixels, cv2.COLOR_GRAY2RGB)
 
+    def on(self, grid: Grid) -> Self:
+        """The picture as it falls on another grid of the same frame, such as a mask's."""
+        return self if grid is self.grid else self._with(self.grid.project(self.pixels, grid, smooth=True), grid)
+
     def _with(self, pixels: Array, grid: Grid) -> Self:
         return type(self)(pixels, grid)
 

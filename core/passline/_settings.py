@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
 from ._errors import SetupError, closest, suggest
@@ -27,6 +27,24 @@ class Settings(BaseModel):
     @classmethod
     def _anchor_path(cls, written: Any, validate: Any) -> Any:
         return _anchored(validate(written), written)
+
+
+class NamedByPath(Settings):
+    """Settings of which a recipe gives just the path."""
+
+    what: ClassVar[str]
+    """What lies there, such as `a picture`."""
+
+    path: Path
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, written: Any) -> Any:
+        return written if isinstance(written, dict | cls) else {"path": written}
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, *_: Any) -> dict[str, Any]:
+        return {"type": "string", "description": f"The path of {cls.what}."}
 
 
 def _anchored(value: Any, written: Any) -> Any:

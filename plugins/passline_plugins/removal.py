@@ -1,13 +1,13 @@
 """From the area of the sparks to the material that is being ground away, by the user's own measurements."""
 
 from functools import cached_property
-from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import model_validator
+from typing_extensions import Self
 
-from passline import Area, Array, InspectionError, Quantity, Settings, SetupError, step
+from passline import Area, Array, InspectionError, NamedByPath, Quantity, SetupError, step
 
 from .spreadsheet import Sheet
 
@@ -30,24 +30,18 @@ class Fit(NamedTuple):
     error: float
 
 
-class Curve(Settings):
+class Curve(NamedByPath):
     """A CSV file with the columns `area` and `rate`. A recipe gives just its path."""
 
-    path: Path
+    what: ClassVar = "a CSV file"
 
-    @model_validator(mode="wrap")
-    @classmethod
-    def _from_path(cls, written: Any, validate: Any) -> Any:
-        curve = validate(written if isinstance(written, dict | Curve) else {"path": written})
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
         try:
-            curve.fit  # noqa: B018 - made now, so that a bad file is reported with the recipe's other problems
+            self.fit  # noqa: B018 - made now, so that a bad file is reported with the recipe's other problems
         except SetupError as error:
             raise ValueError(str(error)) from None
-        return curve
-
-    @classmethod
-    def __get_pydantic_json_schema__(cls, *_: Any) -> dict[str, Any]:
-        return {"type": "string", "description": "The path of a CSV file."}
+        return self
 
     def __str__(self) -> str:
         unit, areas, _, error = self.fit

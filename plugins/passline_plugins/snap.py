@@ -24,7 +24,7 @@ def snap(image: Image, mask: Mask, *, within: Annotated[Ratio, Positive] = perce
     if len(mask.labels) > 1:
         raise InspectionError("only a mask with one label can be snapped")
     grid, found = mask.grid, mask.pixels.copy()
-    pixels = image.rgb if image.grid is grid else image.grid.project(image.rgb, grid, smooth=True)
+    pixels = image.on(grid).rgb
     pixels, band = cv2.GaussianBlur(pixels, (3, 3), 0.8), max(2, within.to("%") / 100 * max(found.shape))
     for _ in range(ROUNDS):
         depth = cv2.distanceTransform(found, cv2.DIST_L2, 3) - cv2.distanceTransform(1 - found, cv2.DIST_L2, 3)

@@ -99,7 +99,7 @@ def crf(
     if not 0.5 < believed < 1:
         raise InspectionError(f"a confidence of {confidence} does not lie between 50 % and 100 %")
     grid = mask.grid
-    pixels = image.pixels if image.grid is grid else image.grid.project(image.pixels, grid, smooth=True)
+    pixels = image.on(grid).pixels
     chances = np.full((labels, labels), (1 - believed) / (labels - 1), np.float32)
     np.fill_diagonal(chances, believed)
     beliefs = mode.solve(

@@ -38,9 +38,7 @@ def gear(mask: Mask, image: Image | None = None) -> Gear:
     solid: Array = cv2.fillPoly(
         np.zeros_like(body), cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], 1
     )
-    pixels = None
-    if image is not None:
-        pixels = image.pixels if image.grid is grid else image.grid.project(image.pixels, grid, smooth=True)
+    pixels = image.on(grid).pixels if image else None
 
     def look(rim: Rim) -> Teeth:
         found = find_teeth(rim, solid)

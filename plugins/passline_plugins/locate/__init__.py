@@ -3,30 +3,24 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, model_validator
+from typing_extensions import Self
 
-from passline import Angle, Image, LostFrame, Ratio, Resource, SetupError, deg, percent, read_frame, step
+from passline import Angle, Image, LostFrame, NamedByPath, Ratio, Resource, SetupError, deg, percent, read_frame, step
 
 
-class Reference(Resource):
+class Reference(NamedByPath, Resource):
     """A picture of one good part."""
 
-    path: Path
+    what: ClassVar = "a picture"
 
-    @model_validator(mode="wrap")
-    @classmethod
-    def _from_path(cls, written: Any, validate: Any) -> Any:
-        reference = validate(written if isinstance(written, dict | Reference) else {"path": written})
-        if not reference.path.is_file():
-            raise ValueError(f"there is no file {reference.path}. `inspect reference` makes one")
-        return reference
-
-    @classmethod
-    def __get_pydantic_json_schema__(cls, *_: Any) -> dict[str, Any]:
-        return {"type": "string", "description": "The path of a picture."}
+    @model_validator(mode="after")
+    def _is_there(self) -> Self:
+        if not self.path.is_file():
+            raise ValueError(f"there is no file {self.path}. `inspect reference` makes one")
+        return self
 
     @contextmanager
     def open(self) -> Iterator[None]:
@@ -41,8 +35,7 @@ class Reference(Resource):
     def place(self, image: Image, least: float) -> Image:
         """The picture as the reference would show it."""
         pose = self._finder.find(image.grey, image.grid.inside, least)
-        grid = image.grid.move(*self._finder.size, pose)
-        return Image(image.grid.project(image.pixels, grid, smooth=True), grid)
+        return image.on(image.grid.move(*self._finder.size, pose))
 
 
 def _telling(score: Ratio) -> Ratio:
