@@ -23,7 +23,7 @@ def pytest_configure(config):
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps", "--no-build-isolation"]
     subprocess.run([*pip, "--target", site, *plugins], check=True)
     sys.path.append(site)
-    os.environ["PYTHONPATH"] = site
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), site]))
 
 
 @pytest.fixture(autouse=True)

@@ -36,17 +36,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for command in (run.run, check.check, new.new, steps.steps, schema.schema, doctor.doctor):
+for command in (
+    *(run.run, check.check, new.new, steps.steps, schema.schema, doctor.doctor),
+    *(calibrate.calibrate, reference.reference, serve.serve, report.report, replay.replay),
+):
     app.command()(command)
-app.command()(report.report)
-app.command()(calibrate.calibrate)
-app.command()(reference.reference)
-app.command()(serve.serve)
-app.add_typer(account.app, name="account")
-app.add_typer(model.app, name="model")
-app.add_typer(plc.app, name="plc")
-app.command()(replay.replay)
-app.add_typer(study.app, name="study")
+for name, group in {"model": model, "plc": plc, "account": account, "study": study}.items():
+    app.add_typer(group.app, name=name)
 
 
 def main() -> None:

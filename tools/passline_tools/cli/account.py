@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from .model.shared import require
+from .extras import require
 from .stored import HERE, StationPath, station_with_records
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from passline_hardware.cameras.files import list_pictures
 
 from ..calibrating.boards import Board, Charuco, Chessboard, Sighting
 from ..calibrating.fitting import fit_lens, fit_plane
-from .reports import printable
+from ..terminal import printable
 
 
 def calibrate(

@@ -7,8 +7,8 @@ import typer
 
 from passline import SetupError, Station, load_recipe, load_station
 
+from ..terminal import plain_console, printable
 from .options import recipe_file, station_beside
-from .reports import plain_console, printable
 
 UNWELL = 1
 STYLES = {"ok": "green", "note": "yellow", "FAULT": "bold red"}

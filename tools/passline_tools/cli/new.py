@@ -13,7 +13,7 @@ from passline import SetupError
 
 def new(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    example: Annotated[str, typer.Option("--from", help="The example to copy: disc or ball-screw.")] = "disc",
+    example: Annotated[str, typer.Option("--from", help="The example to copy, such as plate.")] = "disc",
 ) -> None:
     """Start a recipe from a copy of an example."""
     shelf = Path(str(distribution("passline").locate_file("passline_tools/examples")))

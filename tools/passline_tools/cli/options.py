@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -21,8 +22,8 @@ Transport = Annotated[
     Literal["modbus", "modbus_client", "ads", "conveyor", "conveyor_rtu"] | None,
     typer.Option("--over", help="How the station reaches the line. By default as your station does, or else modbus."),
 ]
-SimStation = Annotated[
-    Path | None, typer.Option("--station", help="The station to imitate, if not the one beside the recipe.")
+StationFile = Annotated[
+    Path | None, typer.Option("--station", help="The station file, if not the station.yaml beside the recipe.")
 ]
 Pitch = Annotated[float | None, typer.Option(min=5, max=60_000, help="Milliseconds from one part to the next.")]
 
@@ -35,6 +36,10 @@ def transport_of(station: Station) -> str:
     if station.link.mode == "conveyor":
         return "conveyor_rtu" if getattr(peer.bus, "serial", None) else "conveyor"
     return {"Ads": "ads", "ModbusClient": "modbus_client"}.get(type(peer).__name__, "modbus")
+
+
+def on_target(station: Station, runtime: str | None, precision: Precision | None) -> Station:
+    return replace(station, runtime=runtime or station.runtime, precision=precision or station.precision)
 
 
 def recipe_file(path: Path) -> Path:

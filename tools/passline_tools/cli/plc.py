@@ -7,7 +7,7 @@ import typer
 
 from passline import SetupError, Station, load_recipe, load_station
 
-from .options import recipe_file, station_beside
+from .options import StationFile, recipe_file, station_beside
 from .prove import prove
 from .sim import sim
 
@@ -19,9 +19,7 @@ def export(
     recipe_path: Annotated[
         Path | None, typer.Argument(metavar="[RECIPE]", help="Adds its measurements and reason codes to the tables.")
     ] = None,
-    station_path: Annotated[
-        Path | None, typer.Option("--station", help="The station, if not the one beside the recipe.")
-    ] = None,
+    station_path: StationFile = None,
     out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("plc"),
 ) -> None:
     """Write the register table, the codes, and Structured Text for TwinCAT."""

@@ -10,8 +10,8 @@ import typer
 
 from passline import SetupError, Verdict
 
-from .options import Changes, Pitch, RecipePath, SimStation, Transport, load_both, station_beside, transport_of
-from .reports import plain_console, printable, progress_bar
+from ..terminal import plain_console, printable, progress_bar
+from .options import Changes, Pitch, RecipePath, StationFile, Transport, load_both, station_beside, transport_of
 
 if TYPE_CHECKING:
     from ..simulation.proof import Proof
@@ -24,7 +24,7 @@ def prove(
     good: Annotated[Path, typer.Option(help="A folder with pictures of good parts.")],
     bad: Annotated[Path, typer.Option(help="A folder with pictures of bad parts.")],
     over: Transport = None,
-    station_path: SimStation = None,
+    station_path: StationFile = None,
     parts: Annotated[int, typer.Option(min=0, help="Repeat the faults until this many parts have run.")] = 0,
     fault: Annotated[list[str] | None, typer.Option(help="Inject only this fault, or `none`.")] = None,
     pitch: Pitch = None,

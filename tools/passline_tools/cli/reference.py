@@ -9,16 +9,14 @@ import typer
 from passline import InspectionError, SetupError
 
 from ..preparing import prepared_for
-from .options import RecipePath, recipe_file, station_beside
+from .options import RecipePath, StationFile, recipe_file, station_beside
 
 
 def reference(
     recipe_path: RecipePath,
     picture: Annotated[Path, typer.Argument(help="A photograph of one good part.")],
     out: Annotated[Path, typer.Option(help="The new PNG file to write.")] = Path("reference.png"),
-    station_path: Annotated[
-        Path | None, typer.Option("--station", help="The station, if not the one beside the recipe.")
-    ] = None,
+    station_path: StationFile = None,
 ) -> None:
     """Make the reference for a recipe's `locate`: a photograph after the calibration and the steps before it."""
     if out.exists() or out.suffix.lower() != ".png":

@@ -10,10 +10,10 @@ import typer
 
 from passline import Recipe, SetupError
 
-from .options import Changes, PrecisionName, RecipePath, RuntimeName, load_both, station_beside
-from .reports import printable
+from ..terminal import printable
+from .options import Changes, PrecisionName, RecipePath, RuntimeName, StationFile, load_both, on_target, station_beside
 from .stored import HERE, Lot, OneVerdict, RecipeName, Since, StationName, Until, open_store, query_of
-from .study.shared import Cluster, ReportFile, Workers, answer, drafts, on_target, pool_for, working
+from .study.shared import Cluster, ReportFile, Workers, answer, drafts, pool_for, working
 
 if TYPE_CHECKING:
     from passline_plugins.records.record import Query
@@ -31,9 +31,7 @@ def replay(
     bad: Annotated[list[Path] | None, typer.Option(help="A folder of bad parts, in place of the records.")] = None,
     against: Annotated[Path | None, typer.Option(help="The recipe that says what was before.")] = None,
     changes: Changes = None,
-    station_path: Annotated[
-        Path | None, typer.Option("--station", help="The station file, if not the station.yaml beside the recipe.")
-    ] = None,
+    station_path: StationFile = None,
     since: Since = None,
     until: Until = None,
     lot: Lot = None,

@@ -8,7 +8,7 @@ import typer
 
 from passline import SetupError
 
-from .model.shared import require
+from .extras import require
 from .stored import HERE, Lot, OneVerdict, RecipeName, Since, StationName, StationPath, Until, open_store, query_of
 
 

@@ -7,7 +7,6 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import Annotated
@@ -17,9 +16,19 @@ import typer
 from passline import Camera, Line, SetupError, Verdict
 from passline_hardware.cameras.recordings import cameras_replaying
 
-from .options import Changes, PrecisionName, RecipePath, RuntimeName, load_both, recipe_file, station_beside
+from .options import (
+    Changes,
+    PrecisionName,
+    RecipePath,
+    RuntimeName,
+    StationFile,
+    load_both,
+    on_target,
+    recipe_file,
+    station_beside,
+)
 from .overlays import OverlayFolder
-from .reports import JsonLines, Table
+from .rows import JsonLines, Table
 
 REJECTED, ERRORS, INTERRUPTED = 1, 3, 130
 PATIENCE = 10
@@ -29,9 +38,7 @@ def run(
     context: typer.Context,
     recipe_path: RecipePath,
     images: Annotated[Path | None, typer.Option(help="Inspect this picture, folder or video, not a camera.")] = None,
-    station_path: Annotated[
-        Path | None, typer.Option("--station", help="The station file, if not the station.yaml beside the recipe.")
-    ] = None,
+    station_path: StationFile = None,
     count: Annotated[int | None, typer.Option(min=1, help="Stop after this many parts.")] = None,
     changes: Changes = None,
     out: Annotated[Path | None, typer.Option(help="Write an overlay picture of each part to this folder.")] = None,
@@ -53,7 +60,7 @@ def run(
     if not images and not station_path:
         beside = recipe_file(recipe_path).with_name("station.yaml")
         raise SetupError(f"there is no {beside}. Name a station with --station, or pictures with --images")
-    station = replace(station, runtime=runtime or station.runtime, precision=precision or station.precision)
+    station = on_target(station, runtime, precision)
     if lot is not None and not station.records:
         raise SetupError("--lot needs a station that keeps records. Give it `records: {path: records}`")
     stand_ins = cameras_replaying(images, recipe.views) if images else None

@@ -13,7 +13,7 @@ import typer
 
 from passline import SetupError, load_recipe
 
-from .model.shared import require
+from .extras import require
 from .options import recipe_file, station_beside
 from .stored import HERE, station_with_records
 

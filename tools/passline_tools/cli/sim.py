@@ -9,8 +9,8 @@ import typer
 
 from passline import SetupError
 
-from .options import Changes, Pitch, RecipePath, SimStation, Transport, load_both, station_beside, transport_of
-from .reports import plain_console
+from ..terminal import plain_console
+from .options import Changes, Pitch, RecipePath, StationFile, Transport, load_both, station_beside, transport_of
 
 if TYPE_CHECKING:
     from ..simulation.rig import Rig
@@ -24,7 +24,7 @@ def sim(
     recipe_path: RecipePath,
     images: Annotated[Path | None, typer.Option(help="The parts, if not the samples/ beside the recipe.")] = None,
     over: Transport = None,
-    station_path: SimStation = None,
+    station_path: StationFile = None,
     count: Annotated[int | None, typer.Option(min=1, help="Stop after this many parts.")] = None,
     pitch: Pitch = None,
     changes: Changes = None,

@@ -7,11 +7,10 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from passline import Verdict
 from passline_hardware.sim.belt import Piece
 from passline_hardware.sim.line import Sample, SimLine
 
-from ..cli.reports import STYLES, printable
+from ..terminal import STYLES, printable
 
 BELT = 48
 PATIENCE = 0.5
@@ -46,7 +45,7 @@ class Show:
         verdict = report.get("verdict", "")
         row = Text.assemble(
             f"{piece.serial:4}  {printable(piece.kind.name):20} ",
-            (f"{verdict:9}", STYLES[Verdict(verdict)] if verdict else ""),
+            (f"{verdict:9}", STYLES.get(verdict, "")),
             ("accepted  ", "green") if accepted else ("rejected  ", "red"),
             printable(report.get("reason", "")),
         )
@@ -56,9 +55,9 @@ class Show:
     def belt(self, line: SimLine) -> Text:
         belt, cells = line.belt, [Text("─", "dim")] * BELT
         for piece in belt.pieces:
-            verdict = self._reports.get(piece.serial, {}).get("verdict")
+            verdict = self._reports.get(piece.serial, {}).get("verdict", "")
             place = int(BELT * (belt.position - piece.start) / belt.layout.travel)
-            cells[min(place, BELT - 1)] = Text("●", STYLES[Verdict(verdict)] if verdict else "")
+            cells[min(place, BELT - 1)] = Text("●", STYLES.get(verdict, ""))
         state = "" if line.controller.running else "  (waiting for the station)"
         return Text.assemble("\ncamera ", *cells, f" gate   {self.summary}{state}")
 

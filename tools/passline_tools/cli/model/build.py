@@ -7,7 +7,8 @@ import typer
 from passline import Model
 from passline_plugins.runtimes.tensorrt import TensorRt
 
-from .shared import ModelFolder, require
+from ..extras import require
+from .shared import ModelFolder
 
 
 def build(

@@ -10,9 +10,10 @@ import typer
 
 from passline import InspectionError, Model, SetupError
 
+from ...terminal import progress_bar
+from ..extras import require
 from ..options import PrecisionName, RuntimeName
-from ..reports import progress_bar
-from .shared import DataFolder, ModelFolder, UnlabelledPictures, require
+from .shared import DataFolder, ModelFolder, UnlabelledPictures
 
 
 def evaluate(

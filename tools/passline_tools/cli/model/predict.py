@@ -13,10 +13,10 @@ import typer
 from passline import Array, Image, InspectionError, Model, SetupError, read_frame
 from passline_hardware.cameras.files import list_pictures
 
+from ...terminal import progress_bar
 from ...training.spreadsheets import as_text
 from ..options import PrecisionName, RuntimeName
 from ..overlays import prepare_output
-from ..reports import progress_bar
 from ..run import ERRORS
 from .shared import ModelFolder
 

@@ -8,9 +8,10 @@ import typer
 from passline import Ratio, SetupError
 
 from ...preparing import prepared_for
+from ...terminal import printable
+from ..extras import require
 from ..options import recipe_file, station_beside
-from ..reports import printable
-from .shared import NewModelFolder, require
+from .shared import NewModelFolder
 
 
 def teach(

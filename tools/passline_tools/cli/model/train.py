@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
+from ...terminal import progress_bar
 from ...training.plan import USUAL_MINUTES, Arithmetic, DeviceName, Fit, NetworkName, Plan, Reporter
-from ..reports import progress_bar
-from .shared import DataFolder, NewModelFolder, UnlabelledPictures, require
+from ..extras import require
+from .shared import DataFolder, NewModelFolder, UnlabelledPictures
 
 
 def train(

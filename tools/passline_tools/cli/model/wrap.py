@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from ...training.foreign.answers import Answers, Channels, Fit, Gives, Kind, Scaling
-from .shared import NewModelFolder, require
+from ..extras import require
+from .shared import NewModelFolder
 
 
 def wrap(

@@ -9,9 +9,9 @@ import typer
 
 from passline import Length, Recipe, SetupError
 
-from ..model.shared import require
-from ..options import Changes, PrecisionName, RecipePath, RuntimeName, load_both
-from .shared import Cluster, ReportFile, Workers, answer, drafts, on_target, pool_for, working
+from ..extras import require
+from ..options import Changes, PrecisionName, RecipePath, RuntimeName, load_both, on_target
+from .shared import Cluster, ReportFile, Workers, answer, drafts, pool_for, working
 
 MOST_GRADES = 16
 DRAWN, CUT_OUT = "20,40,80", "50,100"

@@ -5,16 +5,15 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from passline import Precision, Recipe, SetupError, Station, runs_on_gpu
+from passline import Recipe, SetupError, Station, runs_on_gpu
 
-from ..model.shared import require
-from ..reports import plain_console, printable, progress_bar
+from ...terminal import STYLES, plain_console, printable, progress_bar
+from ..extras import require
 
 if TYPE_CHECKING:
     from ...reporting.document import Cell
@@ -24,13 +23,6 @@ if TYPE_CHECKING:
 ReportFile = Annotated[Path, typer.Option("--out", help="The report to write: .html or .pdf.")]
 Workers = Annotated[int | None, typer.Option(min=1, max=256, help="How many processes. By default, one for each core.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
-TONES = {
-    "PASS": "bold green",
-    "FAIL": "bold red",
-    "ERROR": "bold yellow",
-    "MEASURED": "bold blue",
-    "marginal": "yellow",
-}
 
 
 @contextmanager
@@ -46,10 +38,6 @@ def drafts(out: Path) -> Iterator[Path]:
         yield Path(folder)
         for draft in Path(folder).iterdir():
             draft.replace(out.with_name(draft.name))
-
-
-def on_target(station: Station, runtime: str | None, precision: Precision | None) -> Station:
-    return replace(station, runtime=runtime or station.runtime, precision=precision or station.precision)
 
 
 def pool_for(station: Station, recipes: Sequence[Recipe], workers: int | None, cluster: str | None) -> "Pool":
@@ -79,7 +67,7 @@ def answer(shown: "Shown", draft: Path, *, as_json: bool = False) -> None:
     from ...reporting.document import Facts, Paragraph, Table
 
     def text(cell: "Cell") -> Text:
-        return Text(printable(cell)) if isinstance(cell, str) else Text(printable(cell.text), TONES[cell.tone])
+        return Text(printable(cell)) if isinstance(cell, str) else Text(printable(cell.text), STYLES[cell.tone])
 
     report = shown.report
     draft.write_bytes(report.pdf() if draft.suffix.lower() == ".pdf" else report.html().encode(errors="replace"))

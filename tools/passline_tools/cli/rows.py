@@ -1,25 +1,15 @@
 """What `inspect run` prints: lines of JSON for programs, a table for people."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from typing_extensions import Self
 
 from passline import Inspection, Measurement, Quantity, Recipe, Verdict
 
-if TYPE_CHECKING:
-    from rich.console import Console
-    from rich.progress import Progress
-
-STYLES = {
-    Verdict.PASS: "bold green",
-    Verdict.FAIL: "bold red",
-    Verdict.ERROR: "bold yellow",
-    Verdict.MEASURED: "bold blue",
-}
+from ..terminal import STYLES, printable, progress_bar
 
 
 class JsonLines:
@@ -28,22 +18,6 @@ class JsonLines:
 
     def add(self, inspection: Inspection) -> None:
         print(json.dumps(inspection.as_json()), file=self._stream, flush=True)
-
-
-def plain_console(*, stderr: bool = False) -> "Console":
-    """One that takes nothing in a user's text for markup."""
-    from rich.console import Console
-
-    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=stderr)
-
-
-def progress_bar(*, stderr: bool = False) -> "Progress":
-    """A bar that keeps below what is printed, and is drawn only on a terminal."""
-    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
-
-    console = plain_console(stderr=stderr)
-    columns = BarColumn(), TimeRemainingColumn(), TextColumn("{task.description}", markup=False)
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
 class Table:
@@ -99,11 +73,6 @@ class Table:
             counts[0] += f" ({self._marginal} marginal)"
         counts += [f"{self._dropped} more dropped"] * bool(self._dropped)
         return f"{parts} part{'s' * (parts != 1)}: {', '.join(counts)}"
-
-
-def printable(text: str) -> str:
-    """A file's name must not be able to move the cursor or start a row."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def _show(measurement: Measurement) -> str:
