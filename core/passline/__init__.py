@@ -10,7 +10,7 @@ from ._grid import Array, Box, Grid
 from ._handshake import Handshake, Part
 from ._inspection import ErrorCode, Inspection, Measurement, Verdict
 from ._line import Line
-from ._marks import Figure, HeatMask
+from ._marks import DRAWN, Figure, HeatMask
 from ._model import Model, ModelInfo
 from ._plan import Action, Call, ForEach, Shot
 from ._plugins import catalogue, find, hook
@@ -61,6 +61,7 @@ from ._units import (
 from ._views import Views
 
 __all__ = [
+    "DRAWN",
     "MAGIC",
     "MAX_ID",
     "MAX_PIXELS",

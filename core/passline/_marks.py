@@ -1,4 +1,4 @@
-"""Results that an overlay shows besides masks and regions."""
+"""The results that an overlay shows."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ._grid import Array, Grid
 from ._rasters import FOREGROUND, Mask
+from ._regions import Regions
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,3 +31,7 @@ class HeatMask(Mask):
         """`heat` has a score for each pixel, which is 1 at the threshold. A cropped or resized mask has none."""
         super().__init__(pixels, grid, labels)
         self.heat = heat if heat is None or grid.inside is None else heat * grid.inside
+
+
+DRAWN = Mask, Regions, Figure
+"""What is drawn on the frames, and so must travel with them to the process that draws."""

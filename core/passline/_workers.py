@@ -15,12 +15,10 @@ from ._channel import Channel, brief
 from ._engine import Engine
 from ._errors import InspectionError, SetupError
 from ._inspection import magnitude
-from ._marks import Figure
+from ._marks import DRAWN
 from ._orders import PictureChoice
 from ._parcel import Parcel
 from ._processes import hurry
-from ._rasters import Mask
-from ._regions import Regions
 
 NICENESS = 10
 """Analysis yields to the link and the cameras, which have little to do but cannot wait."""
@@ -68,7 +66,7 @@ def _judge(link: Channel, engine: Engine, frames: Parcel, choice: PictureChoice)
     link.send("judged", inspection.verdict.value, int(inspection.code), values)
     pictures = choice.wants(inspection)
     shown = inspection.results if pictures else {}
-    found = {name: each for name, each in shown.items() if isinstance(each, Mask | Regions | Figure)}
+    found = {name: each for name, each in shown.items() if isinstance(each, DRAWN)}
     try:
         evidence = Parcel.of((replace(inspection, results=found), pictures))
     except (PicklingError, AttributeError, TypeError):  # a plugin's region may be drawn by a local function

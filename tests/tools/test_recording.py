@@ -17,7 +17,8 @@ from passline import Engine, SetupError, State, load_recipe, load_station
 from passline_plugins.records import forwarding
 from passline_plugins.records.record import Query
 from passline_plugins.records.store import Store
-from passline_tools.recording.live import LotFile, ask
+from passline_tools.recording.live import ask
+from passline_tools.recording.lot import LotFile
 from records import disc_station, record
 from servers import Mosquitto
 from stations import BAD, GOOD, Running, eventually, free_port, lay_out, polling

@@ -2,13 +2,27 @@
 
 import math
 import textwrap
+from collections.abc import Mapping
+from typing import Any
 
 import cv2
 import numpy as np
 
-from passline import Array, Frame, Image, Inspection, InspectionError, Mask, Recipe, Regions, Verdict
-
-from .marks import draw_marks
+from passline import (
+    Array,
+    Figure,
+    Frame,
+    Grid,
+    HeatMask,
+    Image,
+    Inspection,
+    InspectionError,
+    Mask,
+    Recipe,
+    Regions,
+    Verdict,
+)
+from passline_plugins.records.pictures import OVERLAY_SIDE, as_jpeg
 
 VERDICT_COLOURS = {
     Verdict.PASS: (24, 128, 56),
@@ -18,6 +32,10 @@ VERDICT_COLOURS = {
 }
 LABEL_COLOURS = ((255, 40, 160), (0, 220, 255), (255, 220, 0), (120, 255, 60), (255, 130, 0), (170, 120, 255))
 INSPECTED_COLOUR = (60, 160, 255)
+FIGURE_COLOUR = (60, 255, 120)
+COOL = 0.85
+"""Of the threshold. Less heat is not shown."""
+SIXTEENTHS = 4
 WHITE = (255, 255, 255)
 LEAST_WIDTH = 480
 FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -30,11 +48,16 @@ def draw_overlay(recipe: Recipe, inspection: Inspection) -> Array:
     # After an ERROR, show as far as the steps got.
     found = found or [result for result in results.values() if isinstance(result, Mask | Regions)][-1:]
     frames = [frame for frame in results.values() if isinstance(frame, Frame)]
-    views = [draw_marks(_draw_view(frame, found), frame, results) for frame in frames]
+    views = [_draw_marks(_draw_view(frame, found), frame, results) for frame in frames]
     views += [mask.reflectance.rgb for mask in results.values() if isinstance(mask, Mask) and mask.reflectance]
     width = max([LEAST_WIDTH, *(view.shape[1] for view in views)])
     padded = [np.pad(view, ((0, 0), (0, width - view.shape[1]), (0, 0))) for view in views]
     return np.vstack([*padded, _draw_banner(inspection, width)])
+
+
+def overlay_jpeg(recipe: Recipe, inspection: Inspection, side: int = OVERLAY_SIDE) -> bytes:
+    """The same for a screen."""
+    return as_jpeg(draw_overlay(recipe, inspection), side)
 
 
 def _draw_view(frame: Frame, found: list[Mask | Regions]) -> Array:
@@ -55,6 +78,24 @@ def _draw_view(frame: Frame, found: list[Mask | Regions]) -> Array:
         for index, label in enumerate(mask.labels, 1):
             colour = LABEL_COLOURS[colours.index(label) % len(LABEL_COLOURS)]
             _mark(canvas, (in_frame == index).view(np.uint8), colour, line, label if len(colours) > 1 else "")
+    return canvas
+
+
+def _draw_marks(canvas: Array, frame: Frame, results: Mapping[str, Any]) -> Array:
+    """Heat maps and gauged shapes. `canvas` shows `frame` at its own size."""
+    whole = Grid.of_frame(canvas.shape[1], canvas.shape[0], view=frame.view)
+    for result in results.values():
+        if isinstance(result, HeatMask) and result.heat is not None and result.grid.view == frame.view:
+            warmth = ((result.grid.project(result.heat, whole) - COOL) / (2 * (1 - COOL))).clip(0, 1)
+            colours = cv2.applyColorMap((100 + 155 * warmth).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
+            share = warmth.clip(0, 0.4)
+            canvas = cv2.blendLinear(canvas, np.ascontiguousarray(colours), 1 - share, share)
+        elif isinstance(result, Figure) and result.grid.view == frame.view:
+            strokes = [
+                np.rint(result.grid.in_frame(each) * 2**SIXTEENTHS).astype(np.int32) for each in result.strokes()
+            ]
+            thickness = max(1, max(canvas.shape) // 900)
+            cv2.polylines(canvas, strokes, False, FIGURE_COLOUR, thickness, cv2.LINE_AA, SIXTEENTHS)
     return canvas
 
 

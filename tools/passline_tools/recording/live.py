@@ -14,10 +14,12 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel
 
-from passline import Frame, Line, SetupError, State
-from passline_plugins.records.record import NAME_LENGTH, Record, Setup
+from passline import Frame, Line, State
+from passline_plugins.records.record import Record, Setup
 
-from .writer import Entry, overlay_of
+from ..overlay import overlay_jpeg
+from .lot import LotFile
+from .writer import Entry
 
 if TYPE_CHECKING:
     from .recorder import Recorder
@@ -118,7 +120,7 @@ class LiveServer:
         began, overlay = time.thread_time(), None
         if any(isinstance(each, Frame) for each in entry.inspection.results.values()):
             with suppress(Exception):  # the verdict must show, with or without it
-                overlay = overlay_of(self._line.recipes[entry.inspection.recipe], entry.inspection)
+                overlay = overlay_jpeg(self._line.recipes[entry.inspection.recipe], entry.inspection)
         self._drawn = entry.id, base64.b64encode(overlay).decode() if overlay else None
         self._draw_at = time.monotonic() + (time.thread_time() - began) / DRAWING_SHARE
 
@@ -131,34 +133,3 @@ def _address(folder: Path) -> Iterator[str]:
         yield f"/proc/self/fd/{descriptor}/live"
     finally:
         os.close(descriptor)
-
-
-def checked_lot(lot: str) -> str:
-    if len(lot := lot.strip()) > NAME_LENGTH or not lot.isprintable():
-        raise SetupError(f"a lot is one line of at most {NAME_LENGTH} characters")
-    return lot
-
-
-class LotFile:
-    """The lot that the operator last entered. It outlasts a restart."""
-
-    def __init__(self, folder: Path) -> None:
-        self._file = folder / "lot"
-        self._seen: tuple[int, int] | None = None
-
-    def enter(self, lot: str) -> None:
-        draft = self._file.with_name(f"lot.{os.getpid()}.{threading.get_ident()}")
-        try:
-            draft.write_text(checked_lot(lot), "utf-8")
-            draft.replace(self._file)
-        finally:
-            draft.unlink(missing_ok=True)
-
-    def news(self) -> str | None:
-        """The lot, if one was entered since the last call."""
-        with suppress(OSError):
-            stat = self._file.stat()
-            if (stamp := (stat.st_ino, stat.st_mtime_ns)) != self._seen:
-                lot, self._seen = self._file.read_text("utf-8", "replace").strip(), stamp
-                return lot
-        return None

@@ -11,10 +11,11 @@ from importlib.util import find_spec
 
 from typing_extensions import Self
 
-from passline import Figure, Frame, Inspection, Line, Mask, Regions, Sampler, SetupError, Station
+from passline import DRAWN, Frame, Inspection, Line, Mask, Sampler, SetupError, Station
 from passline_plugins.records.record import new_id
 
-from .live import LiveServer, LotFile, checked_lot
+from .live import LiveServer
+from .lot import LotFile, checked_lot
 from .writer import Entry, Writer
 
 BATCH_EVERY, RETRY, FRESH = 0.2, 1.0, 0.5
@@ -115,7 +116,7 @@ class Recorder:
 
     def _add_pictures(self, entry: Entry) -> None:
         results = entry.inspection.results.items()
-        shown = {name: each for name, each in results if isinstance(each, Frame | Mask | Regions | Figure)}
+        shown = {name: each for name, each in results if isinstance(each, (Frame, *DRAWN))}
         size = sum(each.pixels.nbytes for each in shown.values() if isinstance(each, Frame | Mask))
         if self._bytes_in - self._bytes_out >= MOST_BYTES:
             self.lose(pictures=1)

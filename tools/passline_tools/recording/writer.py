@@ -17,7 +17,7 @@ from passline import Frame, Inspection, Recipe, RecordSettings, SetupError
 from passline_plugins.records.pictures import Evidence, Original, as_jpeg
 from passline_plugins.records.record import Record, Setup
 
-from ..overlay import draw_overlay
+from ..overlay import overlay_jpeg
 
 if TYPE_CHECKING:
     from passline_plugins.records.store import Store
@@ -101,15 +101,11 @@ def _packed(entry: Entry) -> bytes:
         return pickle.dumps(entry, 5)
 
 
-def overlay_of(recipe: Recipe, inspection: Inspection) -> bytes:
-    return as_jpeg(draw_overlay(recipe, inspection))
-
-
 def _evidence(recipe: Recipe, inspection: Inspection) -> Evidence:
     frames = [each for each in inspection.results.values() if isinstance(each, Frame)]
     originals = {view: Original.of(frame) for view, frame in zip(recipe.views, frames, strict=False)}
     try:
-        return Evidence(overlay_of(recipe, inspection), originals)
+        return Evidence(overlay_jpeg(recipe, inspection), originals)
     except Exception:  # the frames matter more than the drawing
         return Evidence(as_jpeg(frames[0].eight_bit()), originals)
 

@@ -9,9 +9,8 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from passline import Engine, InspectionError, Verdict
-from passline_plugins.records.pictures import as_jpeg
 
-from ..overlay import draw_overlay
+from ..overlay import overlay_jpeg
 from .parts import Judgement, Part, Quality, batches
 from .pool import Pool
 from .rates import Rate
@@ -120,7 +119,7 @@ def overlays(engines: Sequence[Engine], part: Part) -> list[list[bytes]]:
         frames = part.frames()
     except InspectionError:
         return [[]]
-    return [[as_jpeg(draw_overlay(each.recipe, each.inspect(frames)), THUMBNAIL) for each in engines]]
+    return [[overlay_jpeg(each.recipe, each.inspect(frames), THUMBNAIL) for each in engines]]
 
 
 class Point(NamedTuple):

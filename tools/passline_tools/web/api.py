@@ -18,7 +18,8 @@ from passline import InspectionError
 from passline_plugins.records.pictures import Original, as_jpeg
 from passline_plugins.records.record import Record, Review
 
-from ..recording.live import Live, LotFile, ask
+from ..recording.live import Live, ask
+from ..recording.lot import LotFile
 from ..reporting.contents import report_on, thumbnail, workpiece_report
 from ..reporting.document import Report
 from ..reporting.spreadsheet import ENCODING, write_csv

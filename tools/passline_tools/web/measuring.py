@@ -16,7 +16,7 @@ from passline_plugins.records.pictures import Evidence, Original
 from passline_plugins.records.record import PHOTOS, Record, Setup, new_id
 from passline_plugins.records.store import Store
 
-from ..recording.writer import overlay_of
+from ..overlay import overlay_jpeg
 
 MOST_WAITING, PATIENCE = 8, 60
 ADVICE = {
@@ -98,7 +98,7 @@ class Measuring:
         # Under a name of their own, since another camera's values do not belong in the line's yield or charts.
         where = {"id": new_id(inspection.triggered), "station": station + PHOTOS, **details}
         record = Record.of(inspection, recipe, Setup.of(recipe, inspection.runtime), **where)
-        evidence = Evidence(overlay_of(recipe, inspection), {recipe.views[0]: photo})
+        evidence = Evidence(overlay_jpeg(recipe, inspection), {recipe.views[0]: photo})
         try:
             self._store.add_evidence({record.id: evidence}, station, self._settings.quota)
             self._store.add([record])
