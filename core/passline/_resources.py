@@ -150,7 +150,7 @@ class OutputText(str):
 
 
 Input = Annotated[str, AfterValidator(InputText)]
-"""A setting of a `Wired` device that names a point to read."""
+"""A setting of a `Wired` device that names a point to read. No two settings may name the same one."""
 Output = Annotated[str, AfterValidator(OutputText)]
 """A setting of a `Wired` device that names a point to write. No two settings may name the same one."""
 

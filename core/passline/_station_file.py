@@ -120,8 +120,8 @@ def _wire(devices: Mapping[str, Device], written: Mapping[str, Node], problems: 
             for key, setting in device:
                 for text in (leaf for leaf in leaves(setting) if isinstance(leaf, InputText | OutputText)):
                     user, point = f"{name}.{key}", (bus.where, bus.point(text, output=isinstance(text, OutputText)))
-                    if isinstance(text, OutputText) and users.setdefault(point, user) != user:
-                        raise SetupError(f"{users[point]} and {user} both write {text}")
+                    if users.setdefault(point, user) != user:
+                        raise SetupError(f"{users[point]} and {user} both name {text}. Each needs a point of its own")
 
 
 def _check_link(root: Node, devices: Mapping[str, Device], problems: Problems) -> None:

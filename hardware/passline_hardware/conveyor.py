@@ -1,6 +1,5 @@
 """A belt, its part sensor and its diverter, on the points of an I/O module."""
 
-import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,7 +8,7 @@ from typing import Annotated
 from pydantic import Field, model_validator
 from typing_extensions import Self
 
-from passline import Belt, Input, Output, Ratio, Time, Wired, ms, next_id, percent
+from passline import Belt, Input, Io, Output, Ratio, SetupError, Time, Wired, ms, next_id, percent
 
 Word = Annotated[int, Field(ge=0, le=65535)]
 
@@ -44,14 +43,14 @@ class Conveyor(Wired, Belt):
             )
         if not self.cycle < self.blind < self.gate_open:
             raise ValueError("`blind` must be longer than `cycle`, and shorter than `gate_open`")
-        points = [self.run, self.accept, self.sensor, self.rejecting, self.moving]
-        if len({"".join(point.lower().split()) for point in points if point}) < len([*filter(None, points)]):
-            raise ValueError("`run`, `accept`, `sensor`, `rejecting` and `moving` each need a point of their own")
-        if any(re.match(r"\s*coil\s*\d", point or "", re.IGNORECASE) for point in (self.feed, self.speed_output)):
-            raise ValueError("`feed` and `speed_output` take numbers, so each needs a register")
         if not 0 < self.speed.to("%") <= 100 or (self.speed.to("%") < 100 and not self.speed_output):
             raise ValueError("`speed` lies between 0 % and 100 %, and needs a `speed_output`")
         return self
+
+    def wire_to(self, bus: Io) -> None:
+        super().wire_to(bus)
+        if any(bus.point(each, output=True).startswith("coil ") for each in (self.feed, self.speed_output) if each):
+            raise SetupError("`feed` and `speed_output` take numbers, so each needs a register")
 
     @contextmanager
     def open(self) -> Iterator[None]:
