@@ -48,7 +48,6 @@ class Acquisition:
             recipe: {source.light: [other for other in own if other.light == source.light] for source in own}
             for recipe, own in sources.items()
         }
-        self._depths: dict[str, int] = {}
         self._stack = ExitStack()
         self.broken = ""
         """Why the cameras must be opened again."""
@@ -127,10 +126,9 @@ class Acquisition:
             return None
         if not isinstance(frame, Frame):
             raise TypeError(f"grab() gave {type(frame).__name__}, not a Frame")
-        # A camera that has shown 16 bits still has them when its light fails, and must not be brightened as 12.
-        self._depths[source.view] = frame.bits or max(frame.depth(), self._depths.get(source.view, 0))
         pixels = frame.pixels.copy() if source.light else frame.pixels  # the next light may fill the same buffer
-        return Frame(pixels, frame.part, self._depths[source.view])
+        # Never a guess, which would brighten the dark picture of a failed light into one that can pass.
+        return Frame(pixels, frame.part, frame.bits or 8 * pixels.itemsize)
 
 
 def _arm(source: Source) -> None:

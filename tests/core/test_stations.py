@@ -77,6 +77,11 @@ def test_a_failing_light_is_not_mistaken_for_fewer_bits():
     assert (first.verdict, second.verdict, "blank" in second.reason) == ("MEASURED", "ERROR", True)
 
 
+def test_a_live_camera_that_starts_in_the_dark_is_not_brightened():
+    (part,) = run("{top: faulty.unlit}", count=1)
+    assert (part.verdict, "blank" in part.reason, "state `bits`" in part.reason) == ("ERROR", True, True)
+
+
 IO = "io: modbus_client"
 BELT = "belt: {conveyor: {with: io, run: coil 0, accept: coil 1, sensor: input 0, gate_after: 1 s, gate_open: 1 s}}"
 SORTING = "link: {with: belt, mode: conveyor}"
@@ -89,7 +94,12 @@ SORTING = "link: {with: belt, mode: conveyor}"
         (f"{IO}, {BELT}", "", "nothing uses this conveyor"),
         (f"{IO}, {BELT}", "link: {with: belt}", "needs `mode: conveyor`"),
         (IO, "link: {with: io, mode: conveyor}", "'io' is not a conveyor"),
-        (f"{IO}, {BELT}, a: {{light: {{with: io, output: Coil 01}}}}", SORTING, "belt.accept and a.output both write"),
+        (f"{IO}, {BELT}, a: {{light: {{with: io, output: Coil 01}}}}", SORTING, "belt.accept and a.output both name"),
+        (
+            f"{IO}, {BELT.replace('input 0', 'coil 2')}, a: {{light: {{with: io, output: coil 2}}}}",
+            SORTING,
+            "both name",
+        ),
         (f"{IO}, {BELT.replace('after: 1 s', 'after: 0.4 s')}", SORTING, "shorter than `gate_after`"),
         (f"{IO}, a: {{light: {{with: io, output: input 1}}}}", "", "cannot be written"),
         (f"{IO}, a: {{light: {{with: io, output: 3}}}}", "", "Write `coil 0`"),
@@ -108,11 +118,12 @@ SORTING = "link: {with: belt, mode: conveyor}"
         *[
             (f"{IO}, {BELT[:-2]}, {setting}}}}}", SORTING, complaint)
             for setting, complaint in {
-                "setup: [[coil 1, 1]]": "belt.accept and belt.setup both write",
+                "setup: [[coil 1, 1]]": "belt.accept and belt.setup both name",
                 "setup: [[regster 1, 1]]": "not a Modbus point",
                 "feed: coil 5": "needs a register",
                 "cycle: 1 s": "longer than `cycle`",
-                "moving: Input 0": "a point of their own",
+                "moving: Input 00": "belt.sensor and belt.moving both name Input 00",
+                "rejecting: coil 01, watchdog: 100 ms": "belt.accept and belt.rejecting both name coil 01",
                 "rejecting: input 1, watchdog: 450 ms": "half of `gate_after`",
             }.items()
         ],

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 
 from passline import Line, LostFrame, SetupError, Station, load_recipe, testing
@@ -79,3 +80,12 @@ def test_frames_are_rgb():
     assert testing.check_camera(Video(path=clip())).pixels[-1, -1] == pytest.approx([50, 0, 200], abs=6)
     blue = write("blue.png", cv2.merge([picture(), picture(ground=0), picture(ground=50)]))
     assert testing.check_camera(File(path=blue)).pixels[0, 0].tolist() == [50, 0, 200]
+
+
+def test_a_recording_that_is_opened_again_still_knows_its_depth():
+    lit = picture((9, 9, 30)).astype(np.uint16) * 100
+    for number, pixels in enumerate([lit, lit // 8, lit // 8]):
+        write(f"parts/{number}.png", pixels)
+    with (camera := Folder(path="parts")).open():
+        camera.skip(2)
+        assert camera.grab().bits == 16

@@ -4,7 +4,7 @@ import itertools
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pydantic import Field
@@ -45,8 +45,8 @@ class Replay(Camera):
 
     @contextmanager
     def open(self) -> Iterator[None]:
-        pictures = self.pictures()
-        self._length = len(pictures)
+        pictures = self._pictures = self.pictures()
+        self._length, self._bits = len(pictures), 0
         self._queue: Iterator[Path | LostFrame] = itertools.cycle(pictures) if self.loop else iter(pictures)
         yield
 
@@ -54,13 +54,23 @@ class Replay(Camera):
         picture = next(self._queue, None)
         if isinstance(picture, LostFrame):
             raise picture.with_traceback(None)
-        return None if picture is None else read_frame(picture)
+        return None if picture is None else self._read(picture)
 
     def frame_count(self) -> int | None:
         return None if self.loop else self._length
 
     def skip(self, frames: int) -> None:
         self._queue = itertools.islice(self._queue, frames % self._length if self.loop else frames, None)
+        for picture in self._pictures[: frames : min(frames, self._length) // 3 + 1]:  # a few tell their depth again
+            if isinstance(picture, Path):
+                with suppress(LostFrame):
+                    self._read(picture)
+
+    def _read(self, file: Path) -> Frame:
+        """A camera that has shown 16 bits still has them when its light fails, and must not be brightened as 12."""
+        frame = read_frame(file)
+        frame.bits = self._bits = max(frame.depth(), self._bits)
+        return frame
 
 
 class File(Replay):

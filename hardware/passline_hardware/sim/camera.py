@@ -37,4 +37,5 @@ class SimCamera(Camera):
         name, path, fault = json.loads(answer)
         if fault:
             raise LostFrame(fault, name)
-        return replace(self._read(path), part=name)
+        frame = self._read(path)
+        return replace(frame, part=name, bits=frame.depth())
