@@ -1,6 +1,7 @@
 """A run with no link. Nothing acts on its verdicts, so it needs no deadline and stays in one process."""
 
 import itertools
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -12,18 +13,26 @@ from ._claims import by_bus, claim, connect
 from ._errors import InspectionError, SetupError, describe
 from ._inspection import ErrorCode, Inspection, Verdict
 from ._orders import Orders
+from ._pace import Pace
 from ._registers import State
 
 RETRY = 0.5
+STALL = 10.0
+"""Seconds over one part after which a screen must stop showing the verdict of the part before."""
 
 
 class Bench:
-    status = State.RUN, ""
-
     def __init__(self, orders: Orders, record: Callable[[Inspection], None]) -> None:
         self._orders, self._engine, self._record = orders, orders.engine(0), record
         self._acquisition = Acquisition({0: orders.sources[0]}, self._switch)
         self._stopping = False
+        self._busy_since = math.inf
+
+    @property
+    def status(self) -> tuple[State, str]:
+        if time.monotonic() > self._busy_since + STALL:
+            return State.FAULT, f"a part has been in work for over {STALL:g} s"
+        return State.RUN, ""
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -42,25 +51,31 @@ class Bench:
         self._stack.close()
 
     def run(self, count: int | None) -> Iterator[Inspection]:
-        every, next_trigger = self._orders.every, time.monotonic()
+        pace = Pace(self._orders.every)
         for number in itertools.islice(itertools.count(1), count):
-            if (wait := next_trigger - time.monotonic()) > 0:
+            if (wait := pace.due - time.monotonic()) > 0:
                 time.sleep(wait)
             triggered, clock = time.monotonic(), time.time()
-            next_trigger = max(next_trigger + every, triggered)
-            if self._stopping or not (exposure := self._take()):
+            pace.take(triggered)
+            self._busy_since = triggered
+            inspection = None if self._stopping else self._inspect(number)
+            self._busy_since = math.inf
+            if not inspection:
                 return
-            name = exposure.name or str(number)
-            if exposure.fault:
-                inspection = Inspection(name, Verdict.ERROR, exposure.fault, ErrorCode.NO_FRAME)
-            else:
-                inspection = self._engine.inspect({**exposure.frames}, name)
             inspection.ms, inspection.triggered = 1000 * (time.monotonic() - triggered), clock
             self._record(inspection)
             yield inspection
 
     def stop(self) -> None:
         self._stopping = True
+
+    def _inspect(self, number: int) -> Inspection | None:
+        if not (exposure := self._take()):
+            return None
+        name = exposure.name or str(number)
+        if exposure.fault:
+            return Inspection(name, Verdict.ERROR, exposure.fault, ErrorCode.NO_FRAME)
+        return self._engine.inspect({**exposure.frames}, name)
 
     def _take(self) -> Exposure | None:
         if self._acquisition.broken:

@@ -1,10 +1,10 @@
 """The `publish` mode: the station triggers itself, and the PLC only reads the latest result."""
 
-import math
 from collections.abc import Sequence
 
 from ._handshake import Handshake, Part
 from ._inspection import Verdict
+from ._pace import Pace
 from ._registers import Fault, State, next_id
 
 
@@ -13,9 +13,7 @@ class Publisher(Handshake):
 
     def __init__(self, *, deadline: float, hold: float, every: float) -> None:
         super().__init__(deadline)
-        self._hold, self._every = hold, every
-        self._next_trigger = -math.inf
-        self._behind = 0.0
+        self._hold, self._pace = hold, Pace(every)
         self._last_id = 0
         self._shown: Part | None = None
         self._on_trial = False
@@ -34,19 +32,15 @@ class Publisher(Handshake):
         return self._block(beat, shown if shown and now < shown.judged + self._hold else None)
 
     def next_part(self, now: float, *, idle_worker: bool) -> Part | None:
-        if not (self._ready and idle_worker and self.quota > 0 and now >= self._next_trigger):
+        if not (self._ready and idle_worker and self.quota > 0 and now >= self._pace.due):
             return None
-        on_time, dropped = now < self._next_trigger + self._every, 0.0
-        if self._every and self._last_id and not on_time:
-            dropped, self._behind = divmod(self._behind + now - self._next_trigger, self._every)
-        self._next_trigger = (self._next_trigger if on_time else now) + self._every
         self._last_id = next_id(self._last_id)
         part = self._open(now, self._last_id)
-        part.dropped = int(dropped)
+        part.dropped = self._pace.take(now)
         return part
 
     def next_trigger(self) -> float:
-        return self._next_trigger
+        return self._pace.due
 
     def _deliver(self, now: float, part: Part) -> None:
         part.settled = True

@@ -1,9 +1,11 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from passline import Line, SetupError, load_recipe, load_station
+from passline import Line, SetupError, State, load_recipe, load_station
+from stations import eventually
 from support import DISC, picture, recipe_text, write
 
 COUNT = "capture, threshold: {keep: dark}, blobs, count"
@@ -80,6 +82,16 @@ def test_a_failing_light_is_not_mistaken_for_fewer_bits():
 def test_a_live_camera_that_starts_in_the_dark_is_not_brightened():
     (part,) = run("{top: faulty.unlit}", count=1)
     assert (part.verdict, "blank" in part.reason, "state `bits`" in part.reason) == ("ERROR", True, True)
+
+
+def test_with_no_link_a_stalled_part_is_a_fault_until_it_is_judged(monkeypatch):
+    monkeypatch.setattr("passline._bench.STALL", 0.01)
+    recipe = load_recipe(write("recipe.yaml", recipe_text("capture, faulty.dawdle: {over: 0, by: 500 ms}")))
+    station = load_station(write("station.yaml", "station: 1\ndevices: {top: faulty.flaky}"))
+    with Line(recipe, station) as line, ThreadPoolExecutor() as pool:
+        parts = pool.submit(list, line.run(1))
+        eventually(lambda: line.status[0] is State.FAULT, 5)
+        assert (len(parts.result()), line.status[0]) == (1, State.RUN)
 
 
 IO = "io: modbus_client"
