@@ -14,6 +14,7 @@ from ._marks import DRAWN, Figure, HeatMask
 from ._model import Model, ModelInfo
 from ._plan import Action, Call, ForEach, Shot
 from ._plugins import catalogue, find, hook
+from ._processes import start_process
 from ._publish import Publisher
 from ._rasters import Image, Mask
 from ._recipe import Recipe, load_recipe, load_start
@@ -160,6 +161,7 @@ __all__ = [
     "read_frame",
     "recipe_schema",
     "runs_on_gpu",
+    "start_process",
     "station_schema",
     "step",
 ]

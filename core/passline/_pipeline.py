@@ -74,6 +74,7 @@ class Pipeline:
 
     def tend(self, now: float) -> tuple[int | None, Fault]:
         """Keep the workers alive and on the recipe wanted. Returns the one that they are ready for, and any fault."""
+        self._nursery.check(now)
         wanted = self._handshake.wanted
         if wanted != self._recipe and wanted in self._orders.recipes:
             self._load(now, wanted)

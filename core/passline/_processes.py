@@ -9,6 +9,8 @@ import signal
 import socket
 import subprocess
 import sys
+import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -26,8 +28,17 @@ Job = Callable[..., None]
 START = """\
 import signal, sys
 for stop in signal.SIGINT, signal.SIGTERM: signal.signal(stop, signal.SIG_IGN)
-sys.path[:] = sys.argv[2:]
-from passline._processes import main; main()"""
+sys.path[:] = sys.argv[1:]
+from passline._processes import _name; _name({role!r})
+from {main.__module__} import {main.__name__} as main; main({descriptor})"""
+NURSERY_PATIENCE = 5.0
+
+
+def start_process(role: str, main: Callable[[int], None], descriptor: int) -> "subprocess.Popen[bytes]":
+    """Run `main(descriptor)` in a new interpreter that `top` calls `passline-<role>`, and that ignores Ctrl-C."""
+    command = [sys.executable, "-c", START.format(role=role, main=main, descriptor=descriptor), *sys.path]
+    # What a plugin prints goes to standard error, since standard output may be JSON.
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, pass_fds=[descriptor])
 
 
 class Fresh:
@@ -36,9 +47,7 @@ class Fresh:
     def __init__(self, job: Job, *arguments: Any) -> None:
         orders = Parcel.of((job, arguments))
         self.channel, far = Channel.pair()
-        command = [sys.executable, "-c", START, str(far.fileno()), *sys.path]
-        # What a plugin prints goes to standard error, since standard output may be JSON.
-        self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, pass_fds=[far.fileno()])
+        self._process = start_process("link", _main, far.fileno())
         far.close()
         self.channel.send(parcels=[orders])
 
@@ -67,13 +76,26 @@ class Nursery:
     """A copy of this process from before it had threads, plugins or devices. It forks a worker in milliseconds."""
 
     def __init__(self, parent: Channel) -> None:
-        self._channel, far = Channel.pair()
+        (self._channel, far), (watched, lifeline) = Channel.pair(), os.pipe()
         if os.fork() == 0:
             parent.close()
             self._channel.close()
+            os.close(lifeline)
+            _tie_to(watched)
             _nurse(far)
         far.close()
+        os.close(watched)
         self._channel.set_waiting(False)
+        self._asked: deque[float] = deque()
+
+    def check(self, now: float) -> None:
+        """Raises if it has not forked a worker that it was asked for. Only a new link can have a new nursery."""
+        with suppress(OSError):
+            while self._asked:
+                self._channel.receive()
+                self._asked.popleft()
+        if self._asked and now > self._asked[0] + NURSERY_PATIENCE:
+            raise SetupError("the process that starts the workers hung")
 
     def start(self, role: str, job: Job, *arguments: Any) -> Forked:
         orders = Parcel.of((job, arguments))
@@ -82,6 +104,7 @@ class Nursery:
             self._channel.send(role, parcels=[Parcel(far.detach()), Parcel(watched)])
         except OSError:
             raise SetupError("the process that starts the workers is lost") from None
+        self._asked.append(time.monotonic())
         near.send(parcels=[orders])
         near.set_waiting(False)
         return Forked(near, lifeline)
@@ -93,12 +116,12 @@ def hurry(priority: int) -> None:
         os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(priority))
 
 
-def main() -> None:
+def _main(descriptor: int) -> None:
     logging.basicConfig(format="%(levelname)s: %(message)s")
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # failures are reported in our words
     gc.freeze()  # a full collection over all that was imported would cost some part 20 ms
-    channel = Channel(socket.socket(fileno=int(sys.argv[1])))
-    _work("link", channel, Nursery(channel))
+    channel = Channel(socket.socket(fileno=descriptor))
+    _work(channel, Nursery(channel))
 
 
 def _nurse(link: Channel) -> NoReturn:
@@ -111,9 +134,11 @@ def _nurse(link: Channel) -> NoReturn:
                 link.close()
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                 if _tie_to(lifeline.descriptor):
-                    _work(role, Channel(socket.socket(fileno=end.descriptor)))
+                    _name(role)
+                    _work(Channel(socket.socket(fileno=end.descriptor)))
                 break
             del end, lifeline
+            link.send()
     finally:
         os._exit(0)
 
@@ -126,8 +151,7 @@ def _tie_to(lifeline: int) -> bool:
     return not select.select([lifeline], [], [], 0)[0]
 
 
-def _work(role: str, channel: Channel, *first: Any) -> None:
-    _name(role)
+def _work(channel: Channel, *first: Any) -> None:
     try:
         job, arguments = channel.receive()[0].open(keep=True)
         job(channel, *first, *arguments)

@@ -3,17 +3,15 @@
 import os
 import pickle
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 
-from passline import Frame, Inspection, Recipe, RecordSettings, SetupError
+from passline import Frame, Inspection, Recipe, RecordSettings, SetupError, start_process
 from passline_plugins.records.pictures import Evidence, Original, as_jpeg
 from passline_plugins.records.record import Record, Setup
 
@@ -24,12 +22,6 @@ if TYPE_CHECKING:
 
 LAST_WORDS = 8.0
 NICENESS = 10
-# Ctrl-C and a service's stop reach the whole group, but this process must outlast the station's last part.
-START = """\
-import signal, sys
-for stop in signal.SIGINT, signal.SIGTERM: signal.signal(stop, signal.SIG_IGN)
-sys.path[:] = sys.argv[2:]
-from passline_tools.recording.writer import main; main()"""
 
 
 class Entry(NamedTuple):
@@ -86,8 +78,7 @@ class Writer:
     def _start(self) -> None:
         self._channel, far = Pipe()
         with far:
-            command = [sys.executable, "-c", START, str(far.fileno()), *sys.path]
-            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2, pass_fds=[far.fileno()])
+            self._process = start_process("store", _main, far.fileno())
         self._channel.send(self._orders)
 
 
@@ -110,15 +101,13 @@ def _evidence(recipe: Recipe, inspection: Inspection) -> Evidence:
         return Evidence(as_jpeg(frames[0].eight_bit()), originals)
 
 
-def main() -> None:
+def _main(descriptor: int) -> None:
     from passline_plugins.records.forwarding import Forwarding
     from passline_plugins.records.store import Store
 
     os.nice(NICENESS)
     cv2.setNumThreads(1)
-    with suppress(OSError):
-        Path("/proc/self/comm").write_text("passline-store")
-    channel = Connection(int(sys.argv[1]))
+    channel = Connection(descriptor)
     with suppress(EOFError, OSError):  # the station has gone
         settings, recipes = channel.recv()
         with Store(settings.path) as store:
