@@ -45,6 +45,8 @@ class Handshake(ABC):
     def __init__(self, deadline: float) -> None:
         self.deadline = deadline
         self.state, self.fault = State.STARTING, Fault.NONE
+        self.warning = Fault.NONE
+        """Shown in place of no fault. It stops no part."""
         self.cause = ""
         """Why the state was last left, in words."""
         self.wanted = self.loaded = 0
@@ -124,8 +126,9 @@ class Handshake(ABC):
         return any(part.in_work for part in self._parts)
 
     @property
-    def unsettled(self) -> bool:
-        return bool(self._parts)
+    def unsettled(self) -> Sequence[Part]:
+        """The parts that `settled` has yet to give."""
+        return self._parts
 
     def settled(self) -> Iterator[Part]:
         """The parts to which nothing more will happen, each once, in the order of their triggers."""
@@ -180,6 +183,6 @@ class Handshake(ABC):
             verdict=VERDICT_WORDS[outcome.verdict],
             reason=outcome.code,
             free_places=free,
-            fault=self.fault,
+            fault=self.fault or self.warning,
             not_passed=self._not_passed,
         ).block(outcome)

@@ -45,8 +45,7 @@ class Line:
         self._recorder = load_plugin("records").Recorder(self, station, lot) if station.records else None
         orders = Orders(station, self.recipes, sources, pictures or bool(self._listeners))
         record = self._recorder.add if self._recorder else lambda _: None
-        lose = self._recorder.lose if self._recorder else lambda *_: None
-        self._works = Remote(orders, record, lose) if station.link else Bench(orders, record)
+        self._works = Remote(orders, self._recorder) if station.link else Bench(orders, record)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:

@@ -64,6 +64,7 @@ class Link:
         self._ports = [Port(bus, on_it, hear, may_refuse=first) for bus, on_it in by_bus(devices)]
         self._pipeline = Pipeline(orders, taken, self._handshake, nursery, self._switch, may_refuse=first)
         self._settled: deque[Part] = deque()
+        self._announced = -math.inf
         self._opening = True
         self._going = self._stopping = self._orphaned = False
         self._beat, self._beat_at, self._headline = 0, 0.0, object()
@@ -134,7 +135,16 @@ class Link:
         while self._settled and (dossier := self._pipeline.dossier(self._settled[0])):
             frames = dossier.frames if self._orders.evidence else None
             self._outbox.add_part(self._settled.popleft(), dossier.name, dossier.evidence, frames)
+        if not self._outbox.backlog:
+            self._announce(before=time.monotonic() - BEAT)
         self._outbox.send()
+
+    def _announce(self, before: float) -> None:
+        """Should this process be killed, the first one reports its parts. Waking that any sooner would delay them."""
+        for part in (*self._settled, *self._handshake.unsettled):
+            if self._announced < part.triggered < before:
+                self._announced = part.triggered
+                self._outbox.add("begun", Part(part.id, part.recipe, part.triggered))
 
     def _wait(self, now: float) -> None:
         workers = {worker.child.channel.fileno(): worker for worker in self._pipeline.workers if worker.child}
@@ -159,6 +169,8 @@ class Link:
             return
         if order == "go":
             self._going, self._handshake.quota = True, min(self._handshake.quota, details[0])
+        elif order == "warn":
+            self._handshake.warning = details[0]
         else:
             self._stopping, self._handshake.quota, self._end_at = True, 0, min(self._end_at, now + DRAIN)
 

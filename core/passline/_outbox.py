@@ -44,9 +44,10 @@ class Outbox(logging.Handler):
         if self.backlog >= LIMIT:
             self._dropped += 1
             return
-        parcels = {"evidence": evidence, "frames": frames if self.backlog < WITH_PICTURES else None}
+        shed = bool(frames) and self.backlog >= WITH_PICTURES
+        parcels = {"evidence": evidence, "frames": None if shed else frames}
         sent = {key: parcel for key, parcel in parcels.items() if parcel}
-        self._waiting.append((("part", part, name, list(sent)), list(sent.values())))
+        self._waiting.append((("part", part, name, shed, list(sent)), list(sent.values())))
 
     def send(self) -> None:
         """Send what can be sent at once."""

@@ -32,7 +32,7 @@ class State(IntEnum):
 
 
 class Fault(IntEnum):
-    """Why the state is FAULT."""
+    """Why the state is FAULT. RECORDS alone leaves the state as it is, since no disk may stop a verdict."""
 
     NONE = 0
     STALLED = 1
@@ -41,6 +41,7 @@ class Fault(IntEnum):
     RECIPE_FAILED = 4
     IO = 5
     DIVERTER = 6
+    RECORDS = 7
 
     @property
     def meaning(self) -> str:
@@ -52,6 +53,7 @@ class Fault(IntEnum):
             "the recipe's models or resources do not open",
             "a light or the conveyor cannot be reached",
             "the diverter has not returned to reject",
+            "records cannot be written, or are being lost. Parts are still judged",
         )[self]
 
 

@@ -4,24 +4,24 @@ import logging
 import math
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections import Counter, deque
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, Protocol
 
 from typing_extensions import Self
 
 from ._errors import SetupError, describe
 from ._handshake import Part
-from ._inspection import Inspection
+from ._inspection import ErrorCode, Inspection
 from ._link import serve
 from ._orders import Orders
 from ._outbox import PULSE, WITH_PICTURES
 from ._parcel import Parcel
 from ._processes import Fresh
-from ._registers import State
+from ._registers import Fault, Outcome, State
 
 SILENT_PULSES = 6
 SLOW_PULSES = 120
@@ -31,15 +31,26 @@ LIMIT = 100_000
 log = logging.getLogger(__name__)
 
 
+class Records(Protocol):
+    def add(self, inspection: Inspection) -> None: ...
+
+    def lose(self, records: int = 0, pictures: int = 0) -> None:
+        """Count the parts that the link had to drop, and the rejects and marginal parts whose pictures it did."""
+
+    @property
+    def perils(self) -> list[str]:
+        """Why records are not being kept on this box."""
+
+
 class Remote:
     """A thread listens, so that a slow reader of the inspections holds up nothing, not even the records."""
 
-    def __init__(self, orders: Orders, record: Callable[[Inspection], None], lose: Callable[[int, int], None]) -> None:
-        """`lose` is told how many parts the link had to drop, and how many rejects or marginal parts' pictures."""
+    def __init__(self, orders: Orders, records: Records | None) -> None:
         assert orders.station.link
-        self._orders, self._mode, self._record, self._lose = orders, orders.station.link.mode, record, lose
+        self._orders, self._mode, self._records = orders, orders.station.link.mode, records
         self._inbox: SimpleQueue[Inspection | tuple[int, str] | SetupError | None] = SimpleQueue()
         self._taken: Counter[int] = Counter()
+        self._begun: deque[Part] = deque()
         self._count: float | None = None
         self._ready = self._stopping = self._leaving = False
         self._unreported = self._without_pictures = 0
@@ -89,12 +100,14 @@ class Remote:
 
     def _start(self) -> None:
         self._link = Fresh(serve, self._orders, self._taken, not self._ready)
+        self._warning = Fault.NONE
 
     def _listen(self) -> None:
         try:
             while trouble := self._follow_link():
                 if not self._ready:
                     raise SetupError(trouble)
+                self._give_up_parts(trouble)
                 if self._stopping:
                     break
                 self.status = State.STARTING, trouble
@@ -138,17 +151,47 @@ class Remote:
                 self.status = state, cause
             case "log", level, text if self._inbox.qsize() < LIMIT:
                 self._inbox.put((level, text))
-            case "pulse", dropped if dropped:
+            case "pulse", dropped:
                 self._unreported += dropped
-                self._lose(dropped, 0)
-            case "part", part, name, keys, *parcels:
-                self._taken[part.recipe] += 1
-                self._record(inspection := self._inspection(part, name, dict(zip(keys, parcels, strict=True))))
-                if "evidence" in keys and "frames" not in keys and not inspection.is_plain:
-                    self._lose(0, 1)
-                self._wait_for_reader()
-                self._hand_over(inspection)
+                self._watch_records(dropped)
+            case "begun", part if not self._replays:  # a new link takes a recording's parts again
+                self._begun.append(part)
+            case "part", part, name, shed, keys, *parcels:
+                self._report(part, name, dict(zip(keys, parcels, strict=True)), shed=shed)
         self._complain()
+
+    @property
+    def _replays(self) -> bool:
+        """Whether the parts come from a recording, at the station's own pace."""
+        return self._mode == "publish" and self.part_count is not None
+
+    def _watch_records(self, dropped: int) -> None:
+        if not self._records:
+            return
+        if dropped:
+            self._records.lose(records=dropped)
+        if (warning := Fault.RECORDS if self._records.perils else Fault.NONE) is not self._warning:
+            self._warning = warning
+            self._tell("warn", warning)
+
+    def _give_up_parts(self, trouble: str) -> None:
+        for part in list(self._begun):
+            part.outcome = Outcome.error(ErrorCode.ABANDONED, f"given up, because {trouble}")
+            part.judged = time.monotonic()
+            self._report(part, "", {}, shed=False)
+
+    def _report(self, part: Part, name: str, parcels: dict[str, Parcel], *, shed: bool) -> None:
+        """`shed` says that the link had the part's frames, and no room to keep them."""
+        while self._begun and self._begun[0].triggered <= part.triggered:
+            self._begun.popleft()
+        self._taken[part.recipe] += 1
+        inspection = self._inspection(part, name, parcels, shed=shed)
+        if self._records:
+            self._records.add(inspection)
+            if shed and not inspection.is_plain:
+                self._records.lose(pictures=1)
+        self._wait_for_reader()
+        self._hand_over(inspection)
 
     def _hand_over(self, inspection: Inspection) -> None:
         if inspection.results and (not self._orders.pictures or self._inbox.qsize() >= WITH_PICTURES):
@@ -161,11 +204,10 @@ class Remote:
 
     def _wait_for_reader(self) -> None:
         """A recording has no hurry, and its link takes no more parts while a report is waiting."""
-        if self._mode == "publish" and self.part_count is not None:
-            while self._inbox.qsize() >= WITH_PICTURES and not self._leaving:
-                time.sleep(0.005)
+        while self._replays and self._inbox.qsize() >= WITH_PICTURES and not self._leaving:
+            time.sleep(0.005)
 
-    def _inspection(self, part: Part, name: str, parcels: dict[str, Parcel]) -> Inspection:
+    def _inspection(self, part: Part, name: str, parcels: dict[str, Parcel], *, shed: bool) -> Inspection:
         """The link has the last word: a part that passed too late is ERROR."""
         outcome, evidence = part.outcome, parcels.get("evidence")
         assert outcome.verdict
@@ -174,7 +216,7 @@ class Remote:
         results = {}
         if "frames" in parcels and (wanted or outcome.reason):
             results = self._orders.recipes[part.recipe].place(parcels["frames"].open(keep=True)) | {**found.results}
-        elif wanted and evidence:
+        elif shed and (wanted or outcome.reason):
             self._without_pictures += 1
         return replace(
             found,

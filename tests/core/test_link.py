@@ -211,3 +211,33 @@ def test_a_full_disk_under_the_output_stops_no_line(port, server):
         assert plc.judge(1).pass_id == 1
         station.says("report is lost: No space left on device")
         assert plc.judge(2).pass_id == 2
+
+
+def test_the_parts_of_a_killed_link_are_reported(port, server):
+    lay_out(server, GOOD, SLOW, BAD, link="deadline: 30 s")
+    with Running() as station, polling(port) as plc:
+        plc.wait(state=State.RUN)
+        plc.judge(1)
+        plc.shoot(2)
+        beat = plc.vision.beat
+        eventually(lambda: plc.vision.beat > beat + 5)
+        station.family("link")[0].kill()
+        plc.wait(state=State.OFFER)
+        plc.wait(state=State.RUN)
+        plc.judge(3)
+        assert station.stop() == 3
+        assert [(row["id"], row["verdict"]) for row in station.rows] == [(1, "PASS"), (2, "ERROR"), (3, "FAIL")]
+        assert station.rows[1]["reason"] == "given up, because the link process died"
+
+
+def test_a_frozen_nursery_is_replaced_when_a_worker_is_needed(port, server):
+    lay_out(server, GOOD)
+    with Running() as station, polling(port) as plc:
+        plc.wait(state=State.RUN)
+        (nursery,) = station.family("nurse")
+        nursery.suspend()
+        station.family("camera")[0].kill()
+        station.says("the process that starts the workers hung")
+        plc.wait(state=State.RUN)
+        assert plc.judge(1).pass_id == 1
+        assert not nursery.is_running() or nursery.status() == psutil.STATUS_ZOMBIE

@@ -13,7 +13,7 @@ from pathlib import Path
 import paho.mqtt.client as paho
 import pytest
 
-from passline import Engine, SetupError, State, load_recipe, load_station
+from passline import Engine, Fault, SetupError, State, load_recipe, load_station
 from passline_plugins.records import forwarding
 from passline_plugins.records.record import Query
 from passline_plugins.records.store import Store
@@ -100,8 +100,10 @@ def test_behind_a_link_the_acknowledgement_is_recorded_and_a_full_disk_stops_no_
         assert [plc.judge(number).pass_id for number in (3, 4)] == [3, 0]
         station.says("ALARM: records wait in memory")
         assert (len(ask(FOLDER).alarms), store.count()) == (1, 2)
+        assert plc.wait(fault=Fault.RECORDS).state == State.RUN
         writer.kill()  # its successor has room
         station.says("the records are being kept again")
+        plc.wait(fault=Fault.NONE)
         assert station.stop() == 0
     assert [(part.link_id, part.verdict, part.acknowledged, part.has_pictures) for part in store.each()] == [
         (1, "PASS", True, True),
@@ -127,6 +129,20 @@ def test_what_the_link_drops_is_counted_as_lost_and_raises_the_alarm(store):
     records, pictures = map(int, re.search(r"(\d+) parts were not recorded, and (\d+) lost", station.log).groups())
     assert store.count() < enough < store.count() + records
     assert pictures == sum(not part.has_pictures for part in store.each(Query(verdict="FAIL"))) > 0
+
+
+def test_the_pictures_that_the_link_drops_of_late_parts_are_counted_too(store):
+    port, rest = free_port(), "records: {path: records}"
+    lay_out(f"{{modbus_server: {{port: {port}}}}}", GOOD, link="deadline: 20 ms", rest=rest)
+    write("recipe.yaml", recipe_text("capture, faulty.dawdle: {over: 0, by: 100 ms}"))
+    with Running() as station, polling(port) as plc:
+        plc.wait(state=State.RUN)
+        station.send_signal(signal.SIGSTOP)
+        captured = {number for number in range(1, 91) if plc.judge(number).captured_id == number}
+        station.send_signal(signal.SIGCONT)
+        station.stop()
+    lost = int(re.search(r"and (\d+) lost their", station.log)[1])
+    assert lost == sum(part.link_id in captured and not part.has_pictures for part in store.each()) > 0
 
 
 def test_a_disk_that_really_fills_up_costs_no_record():

@@ -108,11 +108,16 @@ class Recorder:
 
     @property
     def alarms(self) -> list[str]:
+        return [*self.perils, *self._far_alarms]
+
+    @property
+    def perils(self) -> list[str]:
+        """The alarms that mean that this box is not keeping its records. The PLC hears of these."""
         now = time.monotonic()
         late = now > self._busy_since + LATE and "the store does not answer"
         stuck = [f"records wait in memory: {cause}" for cause in [self._trouble or late] if cause]
         losses = ["records or pictures are being lost, since too many wait"] * (now < self._lost_at + LINGER)
-        return [*stuck, *losses, *self._far_alarms]
+        return [*stuck, *losses]
 
     def _add_pictures(self, entry: Entry) -> None:
         results = entry.inspection.results.items()
