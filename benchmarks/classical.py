@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from passline import Engine, load_recipe
-from passline_plugins.components import components
+from passline_plugins.components import find_runs
 from passline_tools.synthetic.discs import disc
 from timing import race
 
@@ -44,9 +44,8 @@ def no_engine(frame):
     level, mask = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
     dark, above = cv2.countNonZero(mask), cv2.sumElems(cv2.threshold(grey, level, 0, cv2.THRESH_TOZERO)[1])[0]
     contrast = above / (grey.size - dark) - (cv2.sumElems(grey)[0] - above) / dark
-    x, y, width, height = cv2.boundingRect(mask)
-    _, stats = components(mask[y : y + height, x : x + width])
-    return brightest - darkest >= 10 and contrast >= 30 and judge(stats[:, 4], grey)
+    runs = find_runs(mask)
+    return brightest - darkest >= 10 and contrast >= 30 and judge(runs.totals(runs.lengths), grey)
 
 
 def compare(engine, title, frames):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._errors import InspectionError
-from ._units import NEEDS_SCALE, Area, Length, Scale
+from ._units import NEEDS_SCALE, ROUNDING, Area, Length, Scale
 
 Array: TypeAlias = NDArray[Any]
 
@@ -202,6 +202,15 @@ class Grid:
         y, x = np.ogrid[: self.height, : self.width]
         areas: Array = determinant / np.abs(across * x + down * y + depth) ** 3
         return areas
+
+    @cached_property
+    def pixel_side(self) -> float | None:
+        """Millimetres to a pixel, where that is the same everywhere and in every direction."""
+        if self.to_mm is None:
+            return None
+        (a, b, _), (c, d, _), (across, down, depth) = self.to_mm.tolist()
+        square = math.isclose(a * a + c * c, b * b + d * d) and abs(a * b + c * d) <= ROUNDING * (a * a + c * c)
+        return math.hypot(a, c) / abs(depth) if square and across == down == 0 else None
 
     def area_of(self, pixels: Array) -> Area:
         """The area of the pixels that are not zero."""

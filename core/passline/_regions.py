@@ -24,6 +24,8 @@ class Region:
     area: Area
     draw: Callable[[], Array]
     """Makes `pixels`. A thousand long scratches would fill the memory if each kept its own."""
+    outline: Array | None = None
+    """The (x, y) on `parent` of some of its pixels, among them all the outermost. It saves drawing for `hull`."""
 
     @property
     def pixels(self) -> Array:
@@ -49,11 +51,13 @@ class Region:
     @cached_property
     def hull(self) -> Array:
         """The convex outline, as (x, y) points on `parent`."""
-        outlines, _ = cv2.findContours(self.pixels.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        centres = cv2.convexHull(np.concatenate(outlines)).reshape(-1, 1, 2).astype(np.float32)
+        if (outline := self.outline) is None:
+            pixels, corner = self.pixels.view(np.uint8), self.box[:2]
+            contours, _ = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=corner)
+            outline = np.concatenate(contours)
+        centres = cv2.convexHull(outline.reshape(-1, 2)).reshape(-1, 1, 2).astype(np.float32)
         # The true edge runs through the middles of the pixels' sides: centres fall short and corners overshoot.
-        hull: Array = cv2.convexHull((centres + _PIXEL_EDGES).reshape(-1, 2)).reshape(-1, 2) + self.box[:2]
-        return hull
+        return cv2.convexHull((centres + _PIXEL_EDGES).reshape(-1, 2)).reshape(-1, 2).astype(float)
 
     @property
     def length(self) -> Length:
@@ -66,21 +70,23 @@ class Region:
         return self._gauge(_narrowest)
 
     def _gauge(self, caliper: Callable[[Array], float]) -> Length:
-        if self.parent.to_mm is None:
-            return Length(caliper(self.hull), "px")
-        return Length(caliper(self.parent.measure(self.hull, "mm")), "mm", caliper(self.hull))
+        pixels, grid = caliper(self.hull), self.parent
+        if grid.to_mm is None:
+            return Length(pixels, "px")
+        side = grid.pixel_side
+        return Length(pixels * side if side else caliper(grid.measure(self.hull, "mm")), "mm", pixels)
 
 
 def _widest(hull: Array) -> float:
-    points = hull[:, 0] + 1j * hull[:, 1]
-    return float(np.abs(points[:, None] - points).max())
+    points = hull.view(complex)
+    return float(np.abs(points - points.T).max())
 
 
 def _narrowest(hull: Array) -> float:
     """The narrowest caliper has one jaw flat on a side of the hull."""
-    points = hull[:, 0] + 1j * hull[:, 1]
-    sides = np.diff(points, append=points[:1])
-    return float(np.ptp((points * (np.abs(sides) / sides)[:, None]).imag, axis=1).min())
+    points = hull.view(complex)
+    sides = points - np.concatenate((points[-1:], points[:-1]))
+    return float(np.abs(((points.T - points) * (np.abs(sides) / sides)).imag).max(1).min())
 
 
 class Regions:
@@ -105,7 +111,7 @@ class Regions:
 
     def where(self, wanted: Callable[[Region], bool]) -> "Regions":
         """The regions for which `wanted` is true."""
-        return Regions(filter(wanted, self._items), self.grid, self.labels, overlapping=self.overlapping)
+        return Regions(filter(wanted, self), self.grid, self.labels, overlapping=self.overlapping)
 
     def only(self, label: str | None) -> "Regions":
         """The regions with one label, or all for None."""

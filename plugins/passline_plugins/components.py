@@ -1,28 +1,87 @@
-"""Connected components, with the box and the size of each."""
+"""Connected components, kept as runs of pixels along the rows. Their cost follows their outlines, not their area."""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from passline import Array
+from passline import Array, Box
 
 
-def components(pixels: Array) -> tuple[Array, Array]:
-    """Which component owns each pixel, counting from 1, and for each a row of left, top, right, bottom and size.
+class Runs(NamedTuple):
+    """In reading order. The first and last columns of `box` are empty, so that no run goes on into the next row."""
 
-    OpenCV's own statistics visit every pixel, and take five times as long as the labelling. These visit every run.
-    """
-    count, owners = cv2.connectedComponents(pixels)
-    padded = cv2.copyMakeBorder(pixels, 0, 0, 1, 1, cv2.BORDER_CONSTANT).ravel()
-    edges = (padded[1:] != padded[:-1]).nonzero()[0]
-    rows, starts = np.divmod(edges[::2], pixels.shape[1] + 2)
-    lengths = edges[1::2] - edges[::2]
-    owner: Array = owners[rows, starts]
+    box: Box
+    starts: Array
+    """Flat indices in `box`."""
+    lengths: Array
+    owners: Array
+    """Which component each belongs to, from 0."""
+    components: int
 
-    left, top, right, bottom, size = stats = np.zeros((5, count), np.intp)
-    stats[:2] = pixels.size
-    np.minimum.at(left, owner, starts)
-    np.minimum.at(top, owner, rows)
-    np.maximum.at(right, owner, starts + lengths)
-    np.maximum.at(bottom, owner, rows + 1)
-    np.add.at(size, owner, lengths)
-    return owners, stats.T[1:]
+    def totals(self, values: Array) -> Array:
+        """For each component, the sum of its runs' values."""
+        return np.bincount(self.owners, values, self.components)
+
+    def keep(self, wanted: Array) -> "Runs":
+        """Only the components for which `wanted` is true."""
+        numbers, kept = wanted.cumsum() - 1, wanted.take(self.owners).nonzero()[0]
+        owners = numbers.take(self.owners.take(kept))
+        return Runs(self.box, self.starts.take(kept), self.lengths.take(kept), owners, int(numbers[-1]) + 1)
+
+    def ends(self) -> Array:
+        """The (x, y) of each run's first and last pixel, in an array of shape (runs, 2, 2)."""
+        ends, rows = np.empty((len(self.starts), 2, 2), np.int32), self.starts // self.box.width
+        ends[:, 0, 0] = self.starts - rows * self.box.width + self.box.x
+        ends[:, 1, 0] = ends[:, 0, 0] + self.lengths - 1
+        ends[:, 0, 1] = ends[:, 1, 1] = rows + self.box.y
+        return ends
+
+    def sums(self, picture: Array) -> Array:
+        """The sum of the picture's values under each run."""
+        cuts = _cuts(self.ends(), Box(0, 0, *picture.shape[::-1]))[1:-1]
+        return np.add.reduceat(picture.ravel()[: cuts[-1]], cuts[:-1])[::2]
+
+    def each(self) -> list[tuple[Box, Array]]:
+        """Each component's box, and the `ends` of its runs."""
+        if not self.components:
+            return []
+        order = self.owners.astype(np.min_scalar_type(self.components)).argsort(kind="stable")  # by radix, if small
+        ends, counts = self.ends().take(order, 0), np.bincount(self.owners)
+        stops = counts.cumsum()
+        firsts = stops - counts
+        left, right = np.minimum.reduceat(ends[:, 0, 0], firsts), np.maximum.reduceat(ends[:, 1, 0], firsts)
+        top, bottom = ends[firsts, 0, 1], ends[stops - 1, 0, 1]
+        rows = np.array([firsts, stops, left, top, right - left + 1, bottom - top + 1]).T.tolist()
+        return [(Box(x, y, width, height), ends[first:stop]) for first, stop, x, y, width, height in rows]
+
+
+def find_runs(pixels: Array) -> Runs | None:
+    """Pixels that touch at a corner are connected. OpenCV's own statistics would visit every pixel again."""
+    x, y, width, height = cv2.boundingRect(pixels)  # labelling is the dear part, and most of a mask is usually empty
+    if not width:
+        return None
+    padded = cv2.copyMakeBorder(pixels[y : y + height, x : x + width], 0, 0, 1, 1, cv2.BORDER_CONSTANT)
+    flat = padded.ravel()
+    before = (flat[1:] != flat[:-1]).nonzero()[0]
+    starts = before[::2] + 1
+    count, labels = cv2.connectedComponents(padded, ltype=cv2.CV_16U if len(starts) < 2**16 - 1 else cv2.CV_32S)
+    owners = np.subtract(labels.take(starts), 1, dtype=np.intp)
+    return Runs(Box(x - 1, y, width + 2, height), starts, before[1::2] - before[::2], owners, count - 1)
+
+
+def draw(ends: Array, box: Box) -> Array:
+    """True on these runs, in an array the size of `box`."""
+    cuts = _cuts(ends, box)
+    filled = np.zeros(len(cuts) - 1, bool)
+    filled[1::2] = True
+    return filled.repeat(cuts[1:] - cuts[:-1]).reshape(box.height, box.width)
+
+
+def _cuts(ends: Array, box: Box) -> Array:
+    """The flat indices in `box` at which a run or a gap begins, and the end of the box."""
+    cuts = np.empty(2 * len(ends) + 2, np.intp)
+    cuts[1:-1] = ends.reshape(-1, 2).dot((1, box.width)) - (box.y * box.width + box.x)
+    cuts[2::2] += 1
+    cuts[0], cuts[-1] = 0, box.width * box.height
+    return cuts

@@ -1,76 +1,63 @@
-"""Joins regions that lie close together, by the distance from edge to edge."""
+"""Joins components that lie close together, by the distance from edge to edge."""
 
-from collections.abc import Sequence
-from functools import partial
-
-import cv2
 import numpy as np
 
-from passline import ROUNDING, Array, Box, Length, Region
+from passline import ROUNDING, Array, Grid, Length
 
-_NEIGHBOURS = ((np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1], np.s_[1:]))
-
-
-def merge_close(regions: Sequence[Region], within: Length) -> list[Region]:
-    """Each chain of regions with gaps of at most `within` becomes one region."""
-    if len(regions) < 2:
-        return list(regions)
-    leaders = list(range(len(regions)))
-
-    def leader(index: int) -> int:
-        while leaders[index] != index:
-            leaders[index] = leaders[leaders[index]]
-            index = leaders[index]
-        return index
-
-    for first, second in _close_pairs(regions, within).tolist():
-        leaders[leader(first)] = leader(second)
-    groups: dict[int, list[Region]] = {}
-    for index, region in enumerate(regions):
-        groups.setdefault(leader(index), []).append(region)
-    return [_join(group) for group in groups.values()]
+from .components import Runs
 
 
-def _close_pairs(regions: Sequence[Region], within: Length) -> Array:
-    """Pairs of indices. The narrowest gaps lie where the nearest region changes, so only those places are measured."""
-    box, grid = _box_around(regions), regions[0].parent
-    owners = np.zeros((box.height, box.width), np.int32)
-    for index, region in enumerate(regions, 1):
-        owners[region.box.within(box).slices][region.pixels] = index
-    empty = (owners == 0).view(np.uint8)
-    # OpenCV numbers the pixels that are not empty from 1, row by row, as nonzero() lists them.
-    nearest = cv2.distanceTransformWithLabels(empty, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)[1] - 1
-    rows, columns = owners.nonzero()
-    owner, places = owners[rows, columns] - 1, np.column_stack([columns, rows]) + box[:2]
+def merge_close(runs: Runs, grid: Grid, within: Length) -> Runs:
+    """Each chain of components with gaps of at most `within` becomes one.
 
-    territory = owner[nearest]
-    borders = [(here, there, territory[here] != territory[there]) for here, there in _NEIGHBOURS]
-    first = np.concatenate([nearest[here][border] for here, _, border in borders])
-    second = np.concatenate([nearest[there][border] for _, there, border in borders])
-
-    span = places[second] - places[first]
-    to_edge = 0.5 * span / np.linalg.norm(span, axis=1, keepdims=True)
-    gaps = grid.measure(places[second] - to_edge, within.unit) - grid.measure(places[first] + to_edge, within.unit)
-    close = np.linalg.norm(gaps, axis=1) <= within.value * (1 + ROUNDING)
-    return np.unique(np.column_stack([owner[first[close]], owner[second[close]]]), axis=0)
-
-
-def _join(regions: Sequence[Region]) -> Region:
-    first, *others = regions
-    if not others:
-        return first
-    box, area = _box_around(regions), sum((region.area for region in others), first.area)
-    return Region(first.parent, box, first.label, area, partial(_draw, regions, box))
+    In each row within reach, a run tries only the last run that starts no further right than itself. One that starts
+    further right tries it in turn, and one further left is chained to it through those between.
+    """
+    reach, width = _reach(grid, within) + 1, runs.box.width
+    starts, lasts, ends = runs.starts, runs.starts + runs.lengths - 1, runs.ends()
+    leaders, owners = np.arange(runs.components), runs.owners
+    rows = min(int(reach), runs.box.height - 1)
+    for down in sorted(range(-rows, rows + 1), key=abs):
+        if not leaders.any():  # all are one
+            break
+        places = starts + down * width
+        # Where that row has no such run, this finds one of another row. It is measured like any other.
+        others = starts.searchsorted(places, "right" if down else "left") - 1
+        apart = places - lasts.take(others)
+        near = (apart <= np.sqrt(reach**2 - down**2)) & (owners.take(others) != owners)
+        own, others = near.nonzero()[0], others[near]
+        if not len(own):
+            continue
+        here, there = ends[own, 0], ends[others, 1]
+        there[:, 0] = here[:, 0].clip(ends[others, 0, 0], there[:, 0])
+        close = _gaps(here, there, grid, within.unit) <= within.value * (1 + ROUNDING)
+        leaders = _joined(leaders, owners[own[close]], owners[others[close]])
+        owners = leaders.take(runs.owners)
+    leading = leaders == np.arange(runs.components)
+    return runs._replace(owners=(leading.cumsum() - 1).take(owners), components=int(leading.sum()))
 
 
-def _draw(regions: Sequence[Region], box: Box) -> Array:
-    pixels = np.zeros((box.height, box.width), bool)
-    for region in regions:
-        pixels[region.box.within(box).slices] |= region.pixels
-    return pixels
+def _reach(grid: Grid, within: Length) -> float:
+    """The most pixels that `within` spans. Under perspective, that is at a corner."""
+    corners = grid.box.corners[:, None] + [(0, 0), (1, 0), (0, 1)]
+    places = grid.measure(corners, within.unit).reshape(corners.shape)
+    shortest = np.linalg.svd(places[:, 1:] - places[:, :1], compute_uv=False).min()
+    return max(float(within.value / shortest), 0) * (1 + 1e-6)
 
 
-def _box_around(regions: Sequence[Region]) -> Box:
-    boxes = np.array([region.box for region in regions])
-    start, end = boxes[:, :2].min(0), (boxes[:, :2] + boxes[:, 2:]).max(0)
-    return Box(*start.tolist(), *(end - start).tolist())
+def _gaps(here: Array, there: Array, grid: Grid, unit: str) -> Array:
+    """Between the edges of pixels with these centres."""
+    span = there - here
+    to_edge = span * (0.5 / np.hypot(*span.T))[:, None]
+    gaps: Array = np.hypot(*(grid.measure(there - to_edge, unit) - grid.measure(here + to_edge, unit)).T)
+    return gaps
+
+
+def _joined(leaders: Array, first: Array, second: Array) -> Array:
+    """Each component's leader, which is the lowest of its group, once these pairs of leaders are joined."""
+    while (first != second).any():
+        np.minimum.at(leaders, np.maximum(first, second), np.minimum(first, second))
+        while ((higher := leaders.take(leaders)) != leaders).any():
+            leaders = higher
+        first, second = leaders.take(first), leaders.take(second)
+    return leaders

@@ -1,4 +1,6 @@
 import itertools
+import pickle
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -6,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passline import InspectionError, mm, mm2, px, px2, testing
+from passline import Grid, InspectionError, Mask, mm, mm2, px, px2, testing
 from passline_plugins.blobs import blobs
 from passline_plugins.metrics import area, count, coverage, diameter, length, roundness
 from passline_plugins.threshold import threshold
@@ -37,19 +39,33 @@ def test_close_regions_merge_in_chains(within, groups):
     assert len(blobs(mask, merge_within=within)) == groups
 
 
-@given(st.integers(0, 2**32), st.integers(1, 12))
-def test_merging_agrees_with_brute_force(seed, within):
-    mask = testing.mask(cv2.dilate((np.random.default_rng(seed).random((60, 80)) < 0.004).view(np.uint8), None))
+@given(st.integers(0, 2**32), st.floats(0, 14) | st.integers(1, 90), st.sampled_from([(3, 3), (1, 1), (1, 12), (9, 1)]))
+def test_merging_agrees_with_brute_force(seed, within, shape):
+    specks = (np.random.default_rng(seed).random((60, 80)) < 0.004).view(np.uint8)
+    mask = testing.mask(cv2.dilate(specks, np.ones(shape, np.uint8)))
     points = [np.argwhere(region.pixels) + region.box[1::-1] for region in blobs(mask)]
+    names = np.arange(len(points))
+    for a, b in itertools.combinations(range(len(points)), 2):
+        if np.linalg.norm(points[a][:, None] - points[b], axis=2).min() - 1 <= within:
+            names[names == names[b]] = names[a]
+    sizes = np.bincount(names, [len(each) for each in points])
+    assert sorted(region.area.value for region in blobs(mask, merge_within=px(within))) == sorted(sizes[sizes > 0])
 
-    def groups(reach):
-        names = list(range(len(points)))
-        for a, b in itertools.combinations(range(len(points)), 2):
-            if np.linalg.norm(points[a][:, None] - points[b], axis=2).min() - 1 <= reach:
-                names = [names[a] if name == names[b] else name for name in names]
-        return len(set(names))
 
-    assert groups(within) <= len(blobs(mask, merge_within=px(within))) <= groups(within - 0.5)
+def test_under_perspective_gaps_and_areas_are_those_on_the_part():
+    grid = Grid(160, 120, np.eye(3), np.array([(0.1, 0, 0), (0, 0.1, 0), (0, 0.01, 1)]))  # rows shrink downwards
+    mask = Mask(picture((10, 0, 4), (10, 9, 4), (156, 100, 4), (156, 116, 4), (80, 100, 4), (92, 100, 4)) < 99, grid)
+    assert [region.box.y for region in blobs(mask, merge_within=mm(0.42))] == [0, 9, 100, 100, 116]
+    assert [region.box.y for region in blobs(mask, min_area=mm2(0.1))] == [0, 9]
+    assert sum(region.area for region in blobs(mask)) == blobs(mask).area == mask.area
+
+
+def test_regions_survive_pickling_and_keep_their_identity():
+    regions = blobs(testing.mask(picture((5, 5, 7), (50, 50, 10)) % 4, labels=["pit", "hump"]))
+    assert regions[-1] in regions.only("hump")
+    assert [(region.box, region.length) for region in pickle.loads(pickle.dumps(regions))] == [
+        (region.box, replace(region, outline=None).length) for region in regions
+    ]
 
 
 @given(st.integers(0, 2**32), st.floats(0.01, 0.9))
