@@ -79,6 +79,7 @@ def test_search_and_counts_agree_with_a_plain_filter(store):
         ]
         first = store.search(query, 7)
         assert first + (store.search(query, 7, after=first[-1]) if first else []) == matching[::-1][:14]
+        assert store.rejects(query, 9) == [part for part in matching[::-1] if part.verdict != "PASS"][:9]
         every = timedelta(minutes=chance.choice([10, 60, 120]))
         periods = Counter((part.time - (part.time - START) % every, part.verdict) for part in matching)
         assert {(count.start, count.verdict): count.parts for count in store.counts(query, every, START)} == periods

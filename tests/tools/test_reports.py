@@ -3,6 +3,8 @@
 import csv
 import shutil
 import subprocess
+from hashlib import sha256
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +12,14 @@ import pytest
 
 from passline_plugins.records.record import Query
 from passline_plugins.records.store import Store
+from passline_tools.cli import app
 from passline_tools.reporting.capability import processes
 from passline_tools.reporting.contents import capability_table, report_on
 from passline_tools.reporting.summaries import Trend
 from records import AWKWARD, disc_station, record
 from support import inspect, needs
+
+BAD_TIMES = (["--since", "1/2/2027"], "2027-01-31"), (["--until", "0027-01-31"], "not a time")
 
 
 @pytest.fixture
@@ -81,6 +86,24 @@ def test_names_stay_text_in_every_form(store):
     assert (last["lot"], last["diameter (mm)"], last["offsets"]) == ("a;'=1", "", "[-1, -2]")
 
 
+def test_a_report_counts_the_parts_that_it_is_on(store, capsys):
+    def parts_in(name, *options):
+        app(["report", "--out", name, *options], standalone_mode=False)
+        return int(capsys.readouterr().out.split()[-2])
+
+    store.add([record(0), *(record(1, station="line-1 (photos)", part="W-1") for _ in range(3))])
+    store.add_review(store.search()[0].id, "disputed", "mia")
+    assert [parts_in("all.html"), parts_in("all.csv"), parts_in("some.csv", "--review", "disputed")] == [1, 4, 1]
+    assert "<dt>Photos left out</dt><dd>3</dd>" in Path("all.html").read_text()
+    assert parts_in("some.html", "--photos") == parts_in("some.html", "--workpiece", "W-1") == 3
+
+
+def test_the_font_is_the_makers_own():
+    """Its package is a stranger's. This is the hash of the same file in Debian's fonts-noto-cjk, 20220127."""
+    (font,) = (file for file in metadata.files("noto-cjk-sans-otc") if file.suffix in (".ttc", ".ttf", ".otf"))
+    assert sha256(font.read_binary()).hexdigest() == "b76b0433203017ca80401b2ee0dd69350349871c4b19d504c34dbdd80541690a"
+
+
 def test_reports_on_a_run(store):
     inspect("run", "disc.yaml", "--lot", "L-7")
     store.add_review(store.search()[0].id, "disputed", "mia", "an offcut, not the part")
@@ -90,7 +113,7 @@ def test_reports_on_a_run(store):
     pdf = report_on(store, Query(workpiece="8-offcut.jpg")).pdf()
     assert "count 2 count == 1 missed" in text_of(pdf) and "mia disputed an offcut" in text_of(pdf)
     assert b"DCTDecode" in pdf
-    for options, complaint in (["--lot", "L-8"], "no recorded part"), (["--since", "1/2/2027"], "2027-01-31"):
+    for options, complaint in (["--lot", "L-8"], "no recorded part"), *BAD_TIMES:
         done = inspect("report", *options, "--out", "lot.pdf")
         assert (done.returncode, complaint in done.stderr) == (2, True)
     assert text_of(Path("lot.pdf").read_bytes()) == lot

@@ -175,7 +175,9 @@ def test_photos_count_in_a_yield_only_when_asked_for(client, site):
     site.own.add([record(0), record(1, station="line-1 (photos)", verdict="FAIL", lot="7", part="W-1")])
     queries = "", "since=2027-01-04T05:59Z&until=2027-01-04T06:30Z", "station=line-1 (photos)", "photos=true"
     assert [client.get(f"/api/summary?{query}").json()["yield_percent"] for query in queries] == [100, 100, 0, 0]
-    assert "<dd>100.0 %" in client.get("/quality").text
+    everything = client.get("/quality").text
+    photos = client.get(re.search('href="([^"]+)">1 photo<', everything)[1]).text
+    assert ("<dd>100.0 %" in everything, "<dd>0.0 %" in photos, "Left out" in photos) == (True, True, False)
     assert "100.0 %" in report_on(site.own, Query()).html()
     assert "only photos match" in client.get("/api/report.pdf?lot=7").json()["detail"]
     assert report_on(site.own, Query(workpiece="W-1")).title == "Workpiece W-1"

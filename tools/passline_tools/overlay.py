@@ -118,7 +118,8 @@ def _mark(canvas: Array, pixels: Array, colour: tuple[int, ...], line: int, labe
 def _draw_banner(inspection: Inspection, width: int) -> Array:
     size = max(0.5, width / 1700)
     row = round(38 * size)
-    texts = [f"{inspection.verdict}  {inspection.part}".encode(errors="replace").decode(), inspection.remark]
+    # The font would turn other names into question marks. The picture's file or page bears the name anyway.
+    texts = [f"{inspection.verdict}  {inspection.part * inspection.part.isascii()}", inspection.remark]
     lines = [line for text in texts for line in textwrap.wrap(text, int(width / (17 * size)), max_lines=4)]
     banner = np.full((row * len(lines) + row // 2, width, 3), VERDICT_COLOURS[inspection.verdict], np.uint8)
     for index, line in enumerate(lines, 1):

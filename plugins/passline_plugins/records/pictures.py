@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import cv2
@@ -9,7 +10,7 @@ import numpy as np
 
 from passline import MAX_PIXELS, Array, Frame, InspectionError, decode_frame
 
-OVERLAY_SIDE = 1600
+OVERLAY_SIDE, THUMBNAIL_SIDE = 1600, 480
 
 
 class Original(NamedTuple):
@@ -56,8 +57,14 @@ def as_jpeg(pixels: Array, side: int = OVERLAY_SIDE) -> bytes:
     height, width = pixels.shape[:2]
     if (shrink := min(side / (width * height) ** 0.5, 16_000 / max(width, height))) < 1:
         size = max(1, round(width * shrink)), max(1, round(height * shrink))
-        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrink < 0.45 else cv2.INTER_LINEAR)
+        while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:  # far quicker than any other ratio
+            pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        pixels = cv2.resize(pixels, size)
     return cv2.imencode(".jpg", _bgr(pixels), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
+def thumbnail(jpeg: bytes) -> bytes:
+    return as_jpeg(decode_frame(jpeg).pixels, THUMBNAIL_SIDE)
 
 
 def _bgr(pixels: Array) -> Array:
@@ -65,6 +72,8 @@ def _bgr(pixels: Array) -> Array:
 
 
 def _decode_heic(data: bytes) -> Array:
+    if not find_spec("pi_heif"):
+        raise InspectionError("HEIC needs more packages. In Passline's source folder, run: pip install '.[web]'")
     import pi_heif
 
     try:

@@ -23,7 +23,7 @@ def _storable(longest: int) -> AfterValidator:
     return AfterValidator(lambda text: text.encode(errors="backslashreplace").decode().replace("\0", " ")[:longest])
 
 
-def _in_utc(time: datetime) -> datetime:
+def in_utc(time: datetime) -> datetime:
     """A time with no zone is in the box's own."""
     if not 1900 < time.year < 9000:
         raise ValueError(f"the year {time.year} is out of range")
@@ -34,7 +34,7 @@ NAME_LENGTH, TEXT_LENGTH = 100, 2000
 Name = Annotated[str, _storable(NAME_LENGTH)]
 Key = Annotated[str, _storable(400)]
 Text = Annotated[str, _storable(TEXT_LENGTH)]
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Moment = Annotated[datetime, AfterValidator(in_utc)]
 
 
 class Limit(BaseModel):
@@ -133,6 +133,11 @@ class Record(BaseModel):
     review: Finding | None = Field(default=None, description="What the latest review found.")
     has_pictures: bool = False
 
+    @property
+    def name(self) -> str:
+        """What people call the part."""
+        return self.serial or self.part
+
     @staticmethod
     def of(inspection: Inspection, recipe: Recipe, setup: Setup, **where: str) -> "Record":
         """`where` gives `id`, `station`, and any of `lot`, `machine`, `worker` and `note`."""
@@ -193,8 +198,9 @@ class Query(BaseModel):
         return Query.model_validate(dict(self) | changes)
 
     def for_yield(self) -> "Query":
-        """Photos stay out of a yield and its charts, unless they are asked for."""
-        return self.but(photos=False) if self.station is None and self.photos is None else self
+        """Photos stay out of a yield and its charts, unless they or their station or workpiece are asked for."""
+        asked = self.photos, self.station, self.workpiece, self.serial
+        return self.but(photos=False) if all(each is None for each in asked) else self
 
 
 class Count(NamedTuple):

@@ -105,6 +105,13 @@ class Store:
         ordering = [column.asc() if oldest_first else column.desc() for column in order]
         return self._records(_RECORDS.where(*matches).order_by(*ordering).limit(limit))
 
+    def rejects(self, query: Query, limit: int) -> list[Record]:
+        """The latest that are FAIL or ERROR, newest first."""
+        # Counting is quick, while a search that finds nothing has to read all of an index.
+        kinds = {count.verdict for count in self.counts(query)} & {Verdict.FAIL, Verdict.ERROR}
+        found = [record for kind in kinds for record in self.search(query.but(verdict=kind), limit)]
+        return sorted(found, key=lambda record: (record.time, record.id), reverse=True)[:limit]
+
     def each(self, query: Query = ALL) -> Iterator[Record]:
         """All that match, oldest first. Only a page is in memory at a time."""
         last = None

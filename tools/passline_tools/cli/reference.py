@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import cv2
 import typer
 
-from passline import InspectionError, SetupError
+from passline import Frame, InspectionError, SetupError
+from passline_plugins.records.pictures import Original
 
 from ..preparing import prepared_for
 from .options import RecipePath, StationFile, recipe_file, station_beside
@@ -26,8 +26,7 @@ def reference(
             image = read(picture)
         except InspectionError as error:
             raise SetupError(f"{picture}: {error}") from None
-    pixels = image.pixels if image.pixels.ndim == 2 else cv2.cvtColor(image.pixels, cv2.COLOR_RGB2BGR)
-    out.write_bytes(cv2.imencode(".png", pixels)[1].data)
+    out.write_bytes(Original.of(Frame(image.pixels)).data)
     pixel = image.grid.distance((0, 0), (1, 0))
     scale = f" of {pixel} each" if pixel.unit == "mm" else ""
     print(f"Wrote {out}, with {image.grid.width} x {image.grid.height} pixels{scale}.")

@@ -11,9 +11,11 @@ import typer
 from passline import Recipe, SetupError
 
 from ..terminal import printable
+from .drafts import drafts
+from .extras import require
 from .options import Changes, PrecisionName, RecipePath, RuntimeName, StationFile, load_both, on_target, station_beside
 from .stored import HERE, Lot, OneVerdict, RecipeName, Since, StationName, Until, open_store, query_of
-from .study.shared import Cluster, ReportFile, Workers, answer, drafts, pool_for, working
+from .study.shared import Cluster, ReportFile, Workers, answer, pool_for, working
 
 if TYPE_CHECKING:
     from passline_plugins.records.record import Query
@@ -52,6 +54,7 @@ def replay(
 
     Exits with 1 if a bad or rejected part passes, 2 for a bad call, and 3 if parts could not be judged.
     """
+    require("studies")
     if good or bad:
         if since or until or lot or verdict or judged_by or at or export:
             raise SetupError("--good and --bad stand in for the records, so they go with no filter and no --export")
@@ -67,7 +70,7 @@ def replay(
         raise SetupError(f"{against} takes other pictures than {recipe_path}, so they cannot judge the same parts")
 
     with drafts(out) as folder, pool_for(on_target(station, runtime, precision), recipes, workers, cluster) as pool:
-        from ..reporting.contents import filters
+        from ..reporting.wording import filters
         from ..studies import replay_report
         from ..studies.parts import in_store
         from ..studies.replay import Tally, replayed

@@ -50,8 +50,10 @@ def query_of(since: str | None, until: str | None, **others: object) -> "Query":
 
 
 def _moment(text: str, *, whole_day: bool = False) -> datetime:
+    from passline_plugins.records.record import in_utc
+
     try:
         time = datetime.fromisoformat(text.replace("Z", "+00:00"))
-        return (time + timedelta(days=whole_day and len(text) <= len("2027-01-31"))).astimezone()
+        return in_utc(time + timedelta(days=whole_day and len(text) <= len("2027-01-31")))
     except (ValueError, OverflowError):
         raise SetupError(f"'{text}' is not a time. Write it as 2027-01-31 or 2027-01-31T14:00") from None

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from passline import Verdict
 from passline_plugins.records.record import Record, Setup
 
+from .wording import labelled
+
 D2 = 1.128
 """The mean range of two normal values, in standard deviations."""
 FEWEST = 25
@@ -49,7 +51,7 @@ class Process:
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({self.unit})" if self.unit else self.name
+        return labelled(self.name, self.unit)
 
     @property
     def sigma_within(self) -> float:
@@ -77,6 +79,12 @@ class Process:
             return None, None
         spread, centred = (high - low) / (6 * sigma), min(high - self.mean, self.mean - low) / (3 * sigma)
         return spread if math.isfinite(spread) else None, centred if math.isfinite(centred) else None
+
+
+def by_title(measured: Sequence[Process]) -> dict[str, Process]:
+    """A title names the recipe and the station only where there are several."""
+    mixed = len({(each.station, each.recipe) for each in measured}) > 1
+    return {each.label + f", {each.recipe} on {each.station}" * mixed: each for each in measured}
 
 
 def processes(records: Iterable[Record]) -> list[Process]:

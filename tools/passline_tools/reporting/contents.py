@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 
 from passline import SetupError, Verdict
-from passline_plugins.records.pictures import Original, as_jpeg
-from passline_plugins.records.record import PHOTOS, Query, Reading, Record, Review
+from passline_plugins.records.pictures import thumbnail
+from passline_plugins.records.record import Query, Reading, Record, Review
 from passline_plugins.records.store import Store
 
 from . import charts
-from .capability import FEWEST, Process, processes
+from .capability import FEWEST, Process, by_title, processes
 from .document import Block, Cell, Facts, Gallery, Heading, Paragraph, Picture, Report, Table, Toned
 from .summaries import Trend
+from .wording import as_index, filters, typeset, when
 
 MOST_INSPECTIONS, MOST_REJECTS, MOST_PICTURES, MOST_CHARTS, MOST_VALUES = 100, 200, 9, 24, 12
 
@@ -34,7 +34,7 @@ def workpiece_report(store: Store, records: Sequence[Record]) -> Report:
         if reviews := store.reviews(record.id):
             blocks += [Heading("Reviews"), review_table(reviews)]
         blocks += [Heading("Traceability"), Facts(trace_facts(record))]
-    return Report(f"Workpiece {records[0].serial or records[0].part}", _printed(), blocks)
+    return Report(f"Workpiece {records[0].name}", blocks)
 
 
 def report_on(store: Store, query: Query) -> Report:
@@ -52,9 +52,7 @@ def _lot_report(store: Store, asked: Query) -> Report:
     query = asked.for_yield()
     trend, measured = Trend(store, query), processes(store.each(query))
     if not trend.span:
-        raise NothingFound(
-            f"only photos match. To report on them, name their station, which ends in '{PHOTOS.strip()}'"
-        )
+        raise NothingFound("only photos match. To report on them, choose Photos: Only, or say --photos")
     counts = {verdict.value: f"{trend.verdicts[verdict]:,}" for verdict in Verdict if trend.verdicts[verdict]}
     facts = {
         "Selection": filters(asked) or "all parts",
@@ -66,6 +64,7 @@ def _lot_report(store: Store, asked: Query) -> Report:
         "Marginal": f"{trend.marginal:,}",
         "Disputed": f"{store.count(query.but(review='disputed')):,}",
         "Yield": trend.shown_yield,
+        "Photos left out": f"{left_out:,}" if (left_out := photos_left_out(store, asked)) else None,
     }
     blocks: list[Block] = [Facts(facts)]
     for title, chart in trend_charts(trend).items():
@@ -76,25 +75,19 @@ def _lot_report(store: Store, asked: Query) -> Report:
     for process in varying[:MOST_CHARTS]:
         blocks += [Heading(f"{process.name}: {process.recipe} on {process.station}"), charts.control_chart(process)]
     title = f"Lot {query.lot}" if query.lot else "Inspection summary"
-    return Report(title, _printed(), [*blocks, *_rejects(store, query, trend.causes.total())])
+    return Report(title, [*blocks, *_rejects(store, query, trend.causes.total())])
+
+
+def photos_left_out(store: Store, asked: Query) -> int:
+    return 0 if asked.for_yield() == asked else store.count(asked.but(photos=True))
 
 
 def _rejects(store: Store, query: Query, count: int) -> Iterator[Block]:
-    kinds = [verdict for verdict in (Verdict.FAIL, Verdict.ERROR) if query.verdict in (None, verdict)]
-    found = [record for verdict in kinds for record in store.search(query.but(verdict=verdict), MOST_REJECTS)]
-    if found := sorted(found, key=lambda record: record.time, reverse=True)[:MOST_REJECTS]:
+    if found := store.rejects(query, MOST_REJECTS):
         yield Heading("Rejects" if len(found) >= count else f"The latest {len(found)} of {count:,} rejects")
-        kept = [
-            (each, store.overlay(each.id)) for each in [each for each in found if each.has_pictures][:MOST_PICTURES]
-        ]
-        yield Gallery(
-            [Picture(thumbnail(overlay), record.serial or record.part) for record, overlay in kept if overlay]
-        )
+        kept = [each for each in found if each.has_pictures][:MOST_PICTURES]
+        yield Gallery([Picture(thumbnail(jpeg), each.name) for each in kept if (jpeg := store.overlay(each.id))])
         yield _listing(found)
-
-
-def thumbnail(jpeg: bytes) -> bytes:
-    return as_jpeg(Original(jpeg).frame().pixels, 420)
 
 
 def trend_charts(trend: Trend) -> dict[str, Picture]:
@@ -116,19 +109,17 @@ def capability_table(measured: Sequence[Process]) -> Table:
     def index(value: float | None) -> Cell:
         if value is None:
             return "-"
-        value = math.floor(100 * value) / 100
-        return f"{value:.2f}" if value >= 1.33 else Toned(f"{value:.2f}", "marginal" if value >= 1 else "FAIL")
+        return as_index(value) if value >= 1.33 else Toned(as_index(value), "marginal" if value >= 1 else "FAIL")
 
-    mixed = len({(each.station, each.recipe) for each in measured}) > 1
     rows = [
         [
-            f"{each.label}, {each.recipe} on {each.station}" if mixed else each.label,
+            title,
             f"{each.count:,}",
             *("-" if value is None else f"{value:.6g}" for value in (each.low, each.high, each.mean)),
             f"{each.sigma_overall:.3g}",
             *map(index, (*each.indices(each.sigma_within), *each.indices(each.sigma_overall))),
         ]
-        for each in measured
+        for title, each in by_title(measured).items()
     ]
     return Table(["Measurement", "Values", "Low", "High", "Mean", "Std. dev.", "Cp", "Cpk", "Pp", "Ppk"], rows)
 
@@ -157,7 +148,7 @@ def shown(reading: Reading) -> str:
     texts = [str(value).lower() if isinstance(value, int) else f"{value:.6g}" for value in values]
     if len(values) > MOST_VALUES:
         texts = [f"{len(values):,} values from {min(values):.6g} to {max(values):.6g}"]
-    return f"{', '.join(texts) or 'none'}\N{NO-BREAK SPACE}{(reading.unit or '').replace('2', '²')}".rstrip()
+    return f"{', '.join(texts) or 'none'}\N{NO-BREAK SPACE}{typeset(reading.unit)}".rstrip()
 
 
 def toned(record: Record) -> Toned:
@@ -205,21 +196,8 @@ def review_table(reviews: Sequence[Review]) -> Table:
     )
 
 
-def filters(query: Query) -> str:
-    given = {name: when(value) if isinstance(value, datetime) else value for name, value in query if value is not None}
-    return ", ".join(f"{name} {value}" for name, value in given.items())
-
-
-def when(time: datetime) -> str:
-    return f"{time.astimezone():%Y-%m-%d %H:%M:%S %Z}"
-
-
 def _listing(records: Sequence[Record]) -> Table:
     rows: list[list[Cell]] = [
-        [when(each.time), each.serial or each.part, toned(each), each.reason, each.review or ""] for each in records
+        [when(each.time), each.name, toned(each), each.reason, each.review or ""] for each in records
     ]
     return Table(["Time", "Workpiece", "Verdict", "Reason", "Review"], rows)
-
-
-def _printed() -> str:
-    return f"Inspection report, made {when(datetime.now())}"

@@ -4,13 +4,16 @@ import base64
 import json
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import jinja2
+
+from .wording import when
 
 HERE = Path(__file__).parent
 
@@ -81,8 +84,12 @@ Block: TypeAlias = Heading | Paragraph | Facts | Table | Picture | Gallery
 @dataclass(frozen=True)
 class Report:
     title: str
-    subtitle: str
     blocks: Sequence[Block]
+    subtitle: str = field(default_factory=lambda: f"Made {when(datetime.now())}")
+
+    def save(self, path: Path) -> None:
+        """In the form that the name's ending asks for."""
+        path.write_bytes(self.pdf() if path.suffix.lower() == ".pdf" else self.html().encode(errors="replace"))
 
     def html(self) -> str:
         """One file, which needs no other and no network."""

@@ -8,9 +8,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ..reporting.charts import GREY, RED, draw
 from ..reporting.document import Block, Cell, Facts, Heading, Paragraph, Picture, Table, Toned
+from ..reporting.wording import as_index, labelled
 from .gauge import ALLOWANCE, CAPABLE, SIGMAS, SIGNIFICANT, Crossed, TypeOne
 from .readings import Readings
-from .shown import Shown, labelled
+from .shown import Shown
 
 MOST_LABELS = 30
 
@@ -39,8 +40,8 @@ def _type_one(study: TypeOne, label: str, given: dict[str, Cell | None]) -> Show
         "Mean": f"{study.mean:.8g}",
         "Standard deviation": f"{study.sigma:.4g}",
         "Bias": f"{study.bias:+.4g} (p = {study.bias_p:.3f}, {'not ' * (study.bias_p >= SIGNIFICANT)}significant)",
-        # Rounded down, so that neither reads as 1.33 beside "not capable".
-        **{name: f"{math.floor(100 * index) / 100:.2f}" for name, index in (("Cg", study.cg), ("Cgk", study.cgk))},
+        "Cg": as_index(study.cg),
+        "Cgk": as_index(study.cgk),
     }
 
     def paint(axes: Axes) -> None:

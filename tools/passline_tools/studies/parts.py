@@ -116,8 +116,7 @@ def in_store(store: "Store", query: Query, views: Sequence[str]) -> Iterator[Par
         if len(kept) == len(views) == 1 and "" in (*kept, *views):  # the only camera, with and without its name
             kept = dict(zip(views, kept.values(), strict=True))
         pictures = {view: kept.get(view, f"no picture is stored for '{view}'") for view in views if kept}
-        name = record.serial or record.part
-        yield Part(name, pictures, quality_of(record), Judgement.recorded(record), record.id, record.time)
+        yield Part(record.name, pictures, quality_of(record), Judgement.recorded(record), record.id, record.time)
 
 
 def quality_of(record: Record) -> Quality:

@@ -9,6 +9,7 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from passline import Engine, InspectionError, Verdict
+from passline_plugins.records.pictures import THUMBNAIL_SIDE
 
 from ..overlay import overlay_jpeg
 from .parts import Judgement, Part, Quality, batches
@@ -16,7 +17,6 @@ from .pool import Pool
 from .rates import Rate
 
 MOST_LISTED, MOST_SHOWN, MOST_POINTS = 500, 6, 400
-THUMBNAIL = 520
 
 
 class Finding(str, Enum):
@@ -119,7 +119,7 @@ def overlays(engines: Sequence[Engine], part: Part) -> list[list[bytes]]:
         frames = part.frames()
     except InspectionError:
         return [[]]
-    return [[overlay_jpeg(each.recipe, each.inspect(frames), THUMBNAIL) for each in engines]]
+    return [[overlay_jpeg(each.recipe, each.inspect(frames), THUMBNAIL_SIDE) for each in engines]]
 
 
 class Point(NamedTuple):

@@ -10,19 +10,19 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from passline import Recipe
-from passline_plugins.records.pictures import Original, as_jpeg
+from passline_plugins.records.pictures import thumbnail
 from passline_plugins.records.record import Setup
 from passline_plugins.records.store import Store
 
 from ..reporting.charts import BLUE, GREY, RED, draw
-from ..reporting.contents import when
 from ..reporting.document import Block, Cell, Facts, Gallery, Heading, Paragraph, Picture, Table, Toned
 from ..reporting.spreadsheet import ENCODING, as_cell
+from ..reporting.wording import labelled, when
 from .parts import Judgement
 from .pool import Pool
 from .rates import Rate, per_cent
-from .replay import MISSING, THUMBNAIL, Finding, Movement, Outcome, Tally, overlays
-from .shown import Shown, labelled
+from .replay import MISSING, Finding, Movement, Outcome, Tally, overlays
+from .shown import Shown
 
 IN_SUMMARY, MOST_CHARTS = 10, 12
 COLUMNS = "part", "record", "time", "known", "finding", "before", "reason before", "after", "reason after", "missing"
@@ -82,7 +82,7 @@ def galleries(pool: Pool, tally: Tally, store: Store | None) -> dict[Finding, li
     drawn = pool.map(overlays, (part for _, part in tally.examples))
     for (finding, part), jpegs in zip(tally.examples, drawn, strict=True):
         if len(jpegs) == 1 and store and (recorded := store.overlay(part.record)):
-            jpegs.append(as_jpeg(Original(recorded).frame().pixels, THUMBNAIL))
+            jpegs.append(thumbnail(recorded))
         sides = [", after", ", before"] if len(jpegs) == 2 else [""] * len(jpegs)
         own = [Picture(jpeg, part.name + side) for jpeg, side in zip(jpegs, sides, strict=True)][::-1]
         # A before and its after have a row to themselves.

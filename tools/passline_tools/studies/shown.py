@@ -1,12 +1,10 @@
 """What every study gives."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import NamedTuple
 
 from passline import Recipe
 
-from ..reporting.contents import when
 from ..reporting.document import Block, Cell, Report
 
 
@@ -18,7 +16,7 @@ class Shown(NamedTuple):
 
     @property
     def report(self) -> Report:
-        return Report(self.title, f"Made {when(datetime.now())}", [*self.summary, *self.details])
+        return Report(self.title, [*self.summary, *self.details])
 
 
 def recipe_facts(recipe: Recipe, changes: Sequence[str] = ()) -> dict[str, Cell | None]:
@@ -30,7 +28,3 @@ def recipe_facts(recipe: Recipe, changes: Sequence[str] = ()) -> dict[str, Cell 
         "Recipe SHA-256": recipe.sha256,
         "Model SHA-256": "\n".join(model.info.sha256[model.GRAPH] for model in recipe.models),
     }
-
-
-def labelled(name: str, unit: str | None) -> str:
-    return f"{name} ({unit.replace('2', '²')})" if unit else name

@@ -15,12 +15,12 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
 from passline import InspectionError
-from passline_plugins.records.pictures import Original, as_jpeg
+from passline_plugins.records.pictures import Original, as_jpeg, thumbnail
 from passline_plugins.records.record import Record, Review
 
 from ..recording.live import Live, ask
 from ..recording.lot import LotFile
-from ..reporting.contents import report_on, thumbnail, workpiece_report
+from ..reporting.contents import report_on, workpiece_report
 from ..reporting.document import Report
 from ..reporting.spreadsheet import ENCODING, write_csv
 from ..reporting.summaries import Summary

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from passline import Verdict
 from passline_plugins.records.database import StoreError
 from passline_plugins.records.record import Query, Record
 
@@ -40,13 +39,10 @@ def _screen(site: Site) -> dict[str, Any]:
         live.alarms.append("the station file has no `records:`, so a run shows nothing here")
     here = Query(station=site.settings.station, since=start)
     try:
-        shift = Summary(site.own.counts(here))
-        kinds = [verdict for verdict in (Verdict.FAIL, Verdict.ERROR) if shift.verdicts[verdict]]
-        rejects = [each for kind in kinds for each in site.own.search(here.but(verdict=kind), RECENT_REJECTS)]
+        shift, rejects = Summary(site.own.counts(here)), site.own.rejects(here, RECENT_REJECTS)
     except StoreError as error:  # the verdict and the alarms matter most just then
         shift, rejects, live.alarms = Summary([]), [], [*live.alarms, str(error)]
-    rejects.sort(key=lambda record: record.time, reverse=True)
-    return {"live": live, "start": start, "shift": shift, "rejects": rejects[:RECENT_REJECTS]}
+    return {"live": live, "start": start, "shift": shift, "rejects": rejects}
 
 
 @router.post("/lot")

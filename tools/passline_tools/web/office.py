@@ -13,7 +13,7 @@ from passline_plugins.records.record import Query
 from passline_plugins.records.schema import MICROSECOND
 
 from ..reporting import contents
-from ..reporting.capability import Process, processes
+from ..reporting.capability import Process, by_title, processes
 from ..reporting.charts import control_chart
 from ..reporting.document import Facts
 from ..reporting.summaries import Trend
@@ -25,6 +25,13 @@ from .site import Here, Site
 
 LATEST = 500
 """How many parts the page works out capability from. A report takes them all."""
+MENUS = {
+    "verdict": {verdict.value: verdict.value for verdict in Verdict},
+    "review": {"confirmed": "Confirmed", "disputed": "Disputed"},
+    "marginal": {"true": "Only", "false": "None"},
+    "photos": {"true": "Only", "false": "None"},
+}
+"""The filters that offer a choice: for each value, what people see."""
 router = APIRouter(dependencies=[Depends(manager)])
 
 
@@ -63,18 +70,18 @@ def quality(request: Request, site: Here, given: Annotated[Charting, fastapi.Que
     if trend.span:  # what lies outside it has been searched once already
         latest = site.shared.search(query.but(since=trend.span[0], until=trend.span[1] + MICROSECOND), LATEST)
     measured = processes(reversed(latest))
-    choices = {f"{each.label}, {each.recipe} on {each.station}": each for each in measured}
+    choices = by_title(measured)
     # Unless one is asked for, the measurement that is nearest to its limits.
     chosen = given.chart if given.chart in choices else min(choices, key=lambda name: _cpk(choices[name]), default=None)
     return page(
         request,
         "quality.html",
         trend=trend,
+        photos=contents.photos_left_out(site.shared, given.query),
         charts=contents.trend_charts(trend),
         capability=measured and contents.capability_table(measured),
         note=f"From the latest {len(latest):,} parts. {contents.CAPABILITY_NOTE}",
         choices=choices,
-        mixed=len({(each.station, each.recipe) for each in measured}) > 1,
         chosen=chosen,
         control=chosen and control_chart(choices[chosen]),
         **_filter_bar(request, site),
@@ -88,8 +95,4 @@ def _cpk(process: Process) -> float:
 
 def _filter_bar(request: Request, site: Site) -> dict[str, Any]:
     typed = {name: text for name, text in request.query_params.items() if text and name in Query.model_fields}
-    names = site.shared.names() | {
-        "verdict": [verdict.value for verdict in Verdict],
-        "review": ["confirmed", "disputed"],
-    }
-    return {"typed": typed, "filters": urlencode(typed), "names": names}
+    return {"typed": typed, "filters": urlencode(typed), "names": site.shared.names(), "menus": MENUS}

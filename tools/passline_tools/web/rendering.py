@@ -7,8 +7,9 @@ from typing import Any
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
-from ..reporting.contents import toned, when
+from ..reporting.contents import toned
 from ..reporting.document import templates
+from ..reporting.wording import when
 from .access import form_token
 
 TEMPLATES = templates(Path(__file__).with_name("templates"))

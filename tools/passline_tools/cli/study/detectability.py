@@ -9,9 +9,10 @@ import typer
 
 from passline import Length, Recipe, SetupError
 
+from ..drafts import drafts
 from ..extras import require
 from ..options import Changes, PrecisionName, RecipePath, RuntimeName, load_both, on_target
-from .shared import Cluster, ReportFile, Workers, answer, drafts, pool_for, working
+from .shared import Cluster, ReportFile, Workers, answer, pool_for, working
 
 MOST_GRADES = 16
 DRAWN, CUT_OUT = "20,40,80", "50,100"
@@ -41,6 +42,7 @@ def detectability(
     precision: PrecisionName = None,
 ) -> None:
     """Insert graded defects into good pictures, to find how small a one the recipe rejects, and where it is blind."""
+    require("studies")
     recipe, station = load_both(recipe_path.absolute(), changes, station_path)
     if recipe.measure_only:
         raise SetupError(f"{recipe.path} only measures, so it rejects no defect")

@@ -9,8 +9,10 @@ import typer
 
 from passline import SetupError
 
+from ..drafts import drafts
+from ..extras import require
 from ..stored import HERE, Lot, RecipeName, Since, StationName, StationPath, Until, open_store, query_of
-from .shared import ReportFile, answer, drafts
+from .shared import ReportFile, answer
 
 UNFIT = 1
 
@@ -43,6 +45,7 @@ def gauge(
 
     Exits with 1 if the gauge is not capable or not acceptable, and 2 for a bad call or readings that will not do.
     """
+    require("studies")
     if not math.isfinite(reference or 0) or (tolerance is not None and not 0 < tolerance < math.inf):
         raise SetupError("--reference must be a number, and --tolerance one above zero")
     if file and (since or until or lot or recipe or at):
@@ -51,7 +54,7 @@ def gauge(
         raise SetupError("a type 1 study has one operator, so --by does not go with --reference")
     by = None if reference is not None or by == "none" else by or ("operator" if file else "worker")
     with drafts(out) as folder:
-        from ...reporting.contents import filters
+        from ...reporting.wording import filters
         from ...studies.gauge import Crossed, TypeOne
         from ...studies.gauge_report import show
         from ...studies.readings import from_csv, from_records

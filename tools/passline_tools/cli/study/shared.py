@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from passline import Recipe, SetupError, Station, runs_on_gpu
+from passline import Recipe, Station, runs_on_gpu
 
 from ...terminal import STYLES, plain_console, printable, progress_bar
 from ..extras import require
@@ -23,21 +22,6 @@ if TYPE_CHECKING:
 ReportFile = Annotated[Path, typer.Option("--out", help="The report to write: .html or .pdf.")]
 Workers = Annotated[int | None, typer.Option(min=1, max=256, help="How many processes. By default, one for each core.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")]
-
-
-@contextmanager
-def drafts(out: Path) -> Iterator[Path]:
-    """A folder whose files land beside `out` if all goes well. A failure spares the earlier report."""
-    if out.suffix.lower() not in (".html", ".pdf") or out.is_dir():
-        raise SetupError(f"--out {out} must be a file that ends in .html or .pdf")
-    require("studies")
-    if out.suffix.lower() == ".pdf":
-        require("web")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=out.parent) as folder:
-        yield Path(folder)
-        for draft in Path(folder).iterdir():
-            draft.replace(out.with_name(draft.name))
 
 
 def pool_for(station: Station, recipes: Sequence[Recipe], workers: int | None, cluster: str | None) -> "Pool":
@@ -69,8 +53,7 @@ def answer(shown: "Shown", draft: Path, *, as_json: bool = False) -> None:
     def text(cell: "Cell") -> Text:
         return Text(printable(cell)) if isinstance(cell, str) else Text(printable(cell.text), STYLES[cell.tone])
 
-    report = shown.report
-    draft.write_bytes(report.pdf() if draft.suffix.lower() == ".pdf" else report.html().encode(errors="replace"))
+    shown.report.save(draft)
     console = plain_console(stderr=as_json)
     if not console.is_terminal:
         console.width = 240  # a log is searched by the line
