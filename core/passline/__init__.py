@@ -15,6 +15,7 @@ from ._model import Model, ModelInfo
 from ._plan import Action, Call, ForEach, Shot
 from ._plugins import catalogue, find, hook
 from ._processes import start_process
+from ._profile import Spent
 from ._publish import Publisher
 from ._rasters import Image, Mask
 from ._recipe import Recipe, load_recipe, load_start
@@ -131,6 +132,7 @@ __all__ = [
     "Settings",
     "SetupError",
     "Shot",
+    "Spent",
     "State",
     "Station",
     "Step",

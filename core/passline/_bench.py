@@ -14,6 +14,7 @@ from ._errors import InspectionError, SetupError, describe
 from ._inspection import ErrorCode, Inspection, Verdict
 from ._orders import Orders
 from ._pace import Pace
+from ._profile import with_camera
 from ._registers import State
 
 RETRY = 0.5
@@ -63,6 +64,8 @@ class Bench:
             if not inspection:
                 return
             inspection.ms, inspection.triggered = 1000 * (time.monotonic() - triggered), clock
+            if self._orders.profile:
+                inspection.profile = with_camera(inspection.profile, inspection.ms - inspection.analysis_ms)
             self._record(inspection)
             yield inspection
 

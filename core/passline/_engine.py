@@ -7,6 +7,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+import cv2
 import numpy as np
 from typing_extensions import Self
 
@@ -17,6 +18,7 @@ from ._inspection import ErrorCode, Inspection, Verdict
 from ._model import Model
 from ._plan import Call, frame_name
 from ._presence import nothing_for
+from ._profile import Stopwatch
 from ._program import Program, Results, build_program
 from ._rasters import FOREGROUND, Image
 from ._recipe import Recipe
@@ -30,8 +32,18 @@ log = logging.getLogger(__name__)
 class Engine:
     """Runs a recipe's analysis, one part at a time. Entering it opens the recipe's models."""
 
-    def __init__(self, recipe: Recipe, *, runtime: str = "auto", precision: str = "auto") -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        *,
+        runtime: str = "auto",
+        precision: str = "auto",
+        threads: int | None = None,
+        profile: bool = False,
+    ) -> None:
+        """`threads` limits the models, and OpenCV in the whole process. With `profile`, inspections time each stage."""
         self.recipe, self._views = recipe, recipe.views
+        self.threads, self._stopwatch = threads, Stopwatch() if profile else None
         self._target = {"runtime": runtime, "precision": precision}
         self._resources: dict[str, Resource] = {}
         self._verdict_if_good = Verdict.MEASURED if recipe.measure_only else Verdict.PASS
@@ -42,11 +54,14 @@ class Engine:
     def __enter__(self) -> Self:
         if self._target["runtime"] != "auto":
             choose_runtime(self._target["runtime"])  # a wrong name is refused even if no model needs it
+        if self.threads:
+            cv2.setNumThreads(self.threads)
         with ExitStack() as stack:
             for shot in self.recipe.shots:
                 if calibration := self.recipe.calibrations.get(shot.camera):  # its maps take long to make
                     calibration.straighten(np.zeros(calibration.lens.size[::-1], np.uint8), shot.camera)
-            self._program = build_program(self.recipe.actions, partial(self._bind, stack))
+            self._program = build_program(self.recipe.actions, partial(self._bind, stack), stopwatch=self._stopwatch)
+            self._rules = self._stopwatch.timed("(rules)", self._judge) if self._stopwatch else self._judge
             self._stack = stack.pop_all()
         self._runtime = " and ".join(dict.fromkeys(model.in_use for model in self.models))
         return self
@@ -78,7 +93,7 @@ class Engine:
         try:
             results = recipe.place({view: _usable(frames.get(view), view) for view in self._views})
             self._program(results)
-            verdict, reason, code, warnings = self._judge(results)
+            verdict, reason, code, warnings = self._rules(results)
         except InspectionError as error:
             log.debug("part %s", part, exc_info=True)
             code = ErrorCode.NO_FRAME if isinstance(error, LostFrame) else ErrorCode.STEP_FAILED
@@ -87,7 +102,8 @@ class Engine:
         texts = {name: results[name] for name in recipe.texts if name in results}
         ms, serial = 1000 * (perf_counter() - start), texts.get(recipe.serial) or None
         judged = part, verdict, reason, code, ms, measurements, warnings, results
-        return Inspection(*judged, texts=texts, serial=serial, analysis_ms=ms, runtime=self._runtime)
+        profile = self._stopwatch.read() if self._stopwatch else None
+        return Inspection(*judged, texts=texts, serial=serial, analysis_ms=ms, runtime=self._runtime, profile=profile)
 
     def warm_up(self) -> None:
         """Have each step import and compile what it needs, even after one, like `locate`, that refuses the trial."""
@@ -137,7 +153,8 @@ class Engine:
         """Steps with equal settings share a resource, but engines never do."""
         key = repr(resource)
         if key not in self._resources:
-            own = resource.model_copy(update=self._target if isinstance(resource, Computation) else None)
+            target = {**self._target, "threads": self.threads}
+            own = resource.model_copy(update=target if isinstance(resource, Computation) else None)
             try:
                 stack.enter_context(own.open())
             except Exception as error:

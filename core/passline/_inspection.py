@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from typing import Any, TypeAlias
 
+from ._profile import Profile
 from ._units import Quantity
 
 Number: TypeAlias = bool | int | float | Quantity
@@ -81,6 +82,8 @@ class Inspection:
     """How much of `ms` the steps and rules took."""
     runtime: str = ""
     """The runtime and precision of the models, if there are any."""
+    profile: Profile | None = field(default=None, repr=False)
+    """What each stage took, if that was asked for."""
 
     @property
     def remark(self) -> str:

@@ -13,7 +13,6 @@ from ._orders import Orders
 from ._plugins import Listeners, load_plugin
 from ._recipe import Recipe
 from ._registers import State
-from ._remote import Remote
 from ._resources import Camera
 from ._station import Station
 
@@ -29,11 +28,13 @@ class Line:
         *,
         pictures: bool = False,
         lot: str | None = None,
+        profile: bool = False,
     ) -> None:
         """`cameras`, one for each of the recipe's views, replace the station's cameras and lights.
 
         Behind a link, an inspection brings its frames and findings only with `pictures`, or if a plugin listens.
         `lot` goes into the records, in place of the one that the operator last entered.
+        With `profile`, each inspection tells what its stages took.
         """
         self.recipes = {0: recipe, **station.recipes}
         sources = {
@@ -43,9 +44,13 @@ class Line:
         plugins = [plugin for each in self.recipes.values() for plugin in each.plugins]
         self._listeners = Listeners([*plugins, *station.plugins])
         self._recorder = load_plugin("records").Recorder(self, station, lot) if station.records else None
-        orders = Orders(station, self.recipes, sources, pictures or bool(self._listeners))
-        record = self._recorder.add if self._recorder else lambda _: None
-        self._works = Remote(orders, self._recorder) if station.link else Bench(orders, record)
+        orders = Orders(station, self.recipes, sources, pictures or bool(self._listeners), profile)
+        if station.link:
+            from ._remote import Remote  # the link's modules take a twentieth of a start
+
+            self._works: Remote | Bench = Remote(orders, self._recorder)
+        else:
+            self._works = Bench(orders, self._recorder.add if self._recorder else lambda _: None)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:

@@ -108,7 +108,7 @@ class Model(NamedByPath, Computation):
         """Load the graph at the fastest precision that reproduces the reference output."""
         self._check_files(self.info)  # a worker may start long after its recipe was read
         int8 = self.INT8_GRAPH in self.info.sha256
-        name, runtime = choose_runtime(self.runtime)
+        name, runtime = choose_runtime(self.runtime, self.threads)
         refusals: dict[str, str] = {}
         for precision in self._precisions(name, [each for each in runtime.precisions() if int8 or each != "int8"]):
             with ExitStack() as stack:

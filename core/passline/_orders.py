@@ -41,6 +41,7 @@ class Orders:
     sources: Mapping[int, Sequence[Source]]
     pictures: bool
     """Whether the reader of the inspections wants each part's frames and findings."""
+    profile: bool = False
 
     @property
     def evidence(self) -> bool:
@@ -62,4 +63,4 @@ class Orders:
         return PictureChoice(self.pictures, Sampler(records.passes) if records else None)
 
     def engine(self, recipe: int) -> Engine:
-        return self.station.engine_for(self.recipes[recipe])
+        return self.station.engine_for(self.recipes[recipe], threads=self.station.threads, profile=self.profile)

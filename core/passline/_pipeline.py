@@ -135,7 +135,7 @@ class Pipeline:
         """New processes, so that nothing of the last recipe remains."""
         for analyst in self._analysts:
             analyst.end(now)
-        task = self._orders.engine(recipe), self._orders.picture_choice(), self._orders.station.threads
+        task = self._orders.engine(recipe), self._orders.picture_choice()
         spawn = partial(self._nursery.start, "worker", analyse, *task)
         self._analysts = [Worker("analysis", spawn, ANALYSIS_PATIENCE) for _ in range(self._orders.station.workers)]
         self._recipe, self._warm, self._whole_at, self._usual = recipe, False, now, 0.0

@@ -36,6 +36,11 @@ class Call:
     result: Wire
     place: Place
 
+    @property
+    def stage(self) -> str:
+        """Its name in a profile."""
+        return self.result.name
+
 
 @dataclass(frozen=True)
 class ForEach:
@@ -46,6 +51,11 @@ class ForEach:
     body: Sequence["Action"]
     gathered: Sequence[tuple[Wire, Wire]]
     """Each result inside the loop, and the series or mask that it adds up to."""
+
+    @property
+    def stage(self) -> str:
+        """Its name in a profile, where its time includes that of its steps."""
+        return f"each {self.regions.name}{''.join(self.region.name.partition('#')[1:])}"
 
 
 Action: TypeAlias = Call | ForEach

@@ -14,6 +14,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from importlib import import_module
 from typing import Any, NoReturn
 
 import cv2
@@ -119,6 +120,7 @@ def hurry(priority: int) -> None:
 def _main(descriptor: int) -> None:
     logging.basicConfig(format="%(levelname)s: %(message)s")
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # failures are reported in our words
+    import_module("._link", __package__)  # once, and not in each worker that is forked
     gc.freeze()  # a full collection over all that was imported would cost some part 20 ms
     channel = Channel(socket.socket(fileno=descriptor))
     _work(channel, Nursery(channel))

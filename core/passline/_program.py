@@ -10,6 +10,7 @@ import numpy as np
 from ._errors import InspectionError, describe
 from ._inspection import magnitude
 from ._plan import Action, Call, ForEach, Wire
+from ._profile import Stopwatch
 from ._rasters import FOREGROUND, Mask
 from ._regions import Regions
 from ._step import Kind
@@ -20,14 +21,17 @@ Program: TypeAlias = Callable[[Results], None]
 Bind: TypeAlias = Callable[[Call], Callable[..., Any]]
 
 
-def build_program(actions: Sequence[Action], bind: Bind, *, check: bool = True) -> Program:
+def build_program(
+    actions: Sequence[Action], bind: Bind, *, check: bool = True, stopwatch: Stopwatch | None = None
+) -> Program:
     """A function that adds each step's result to a dict of frames. `bind` gives the function of a call's ports."""
-    parts = [
-        _call(action, bind(action), action.result.kind if check else Kind(object))
-        if isinstance(action, Call)
-        else _for_each(action, build_program(action.body, bind, check=check))
-        for action in actions
-    ]
+    parts = []
+    for action in actions:
+        if isinstance(action, Call):
+            part = _call(action, bind(action), action.result.kind if check else Kind(object))
+        else:
+            part = _for_each(action, build_program(action.body, bind, check=check, stopwatch=stopwatch))
+        parts.append(stopwatch.timed(action.stage, part) if stopwatch else part)
 
     def run(results: Results) -> None:
         for part in parts:

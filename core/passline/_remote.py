@@ -21,6 +21,7 @@ from ._orders import Orders
 from ._outbox import PULSE, WITH_PICTURES
 from ._parcel import Parcel
 from ._processes import Fresh
+from ._profile import with_camera
 from ._registers import Fault, Outcome, State
 
 SILENT_PULSES = 6
@@ -218,6 +219,8 @@ class Remote:
             results = self._orders.recipes[part.recipe].place(parcels["frames"].open(keep=True)) | {**found.results}
         elif shed and (wanted or outcome.reason):
             self._without_pictures += 1
+        if self._orders.profile:
+            found.profile = with_camera(found.profile, 1000 * (min(part.captured, part.judged) - part.triggered))
         return replace(
             found,
             part=name or str(self._taken.total()),

@@ -21,6 +21,10 @@ class Runtime(ABC):
     installation: ClassVar[str] = "See its plugin's documentation"
     """What to do when it is not installed."""
 
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads
+        """The most that a model may take on the CPU. None leaves it to the runtime."""
+
     @abstractmethod
     def installed(self) -> bool:
         """Whether the library is there, found out without importing it."""
@@ -56,10 +60,11 @@ class Accelerated(ABC):
 
 
 class Computation(Resource):
-    """A resource that runs where the station says. The engine fills in the station's runtime and precision."""
+    """A resource that runs where the station says. The engine fills in these settings."""
 
     runtime: str = "auto"
     precision: str = "auto"
+    threads: int | None = None
 
     @property
     @abstractmethod
@@ -72,10 +77,10 @@ class Computation(Resource):
         """What it runs on, once it is open."""
 
 
-def choose_runtime(wanted: str) -> tuple[str, Runtime]:
+def choose_runtime(wanted: str, threads: int | None = None) -> tuple[str, Runtime]:
     """The runtime of that name, or the fastest for `auto`, with its name. One that is not installed is refused."""
     for name in FASTEST_FIRST if wanted == "auto" else (wanted,):
-        runtime = find(name, Runtime)()
+        runtime = find(name, Runtime)(threads)
         if runtime.installed():
             return name, runtime
     raise SetupError(f"the runtime {name} is not installed. {runtime.installation}")

@@ -57,11 +57,11 @@ class Station:
         """The devices of one kind, by name."""
         return {name: device for name, device in self.devices.items() if isinstance(device, kind)}
 
-    def engine_for(self, recipe: Recipe) -> Engine:
+    def engine_for(self, recipe: Recipe, *, threads: int | None = None, profile: bool = False) -> Engine:
         """An engine on this station's runtime and precision. It is not open yet."""
         if self.calibrations and recipe.calibrations != self.calibrations:
             raise SetupError(f"{recipe.path} was not loaded with the station's `calibrations`")
-        return Engine(recipe, runtime=self.runtime, precision=self.precision)
+        return Engine(recipe, runtime=self.runtime, precision=self.precision, threads=threads, profile=profile)
 
     def sources_for(self, recipe: Recipe) -> list[Source]:
         """The camera and the light for each of a recipe's views."""

@@ -8,8 +8,6 @@ from dataclasses import replace
 from functools import partial
 from pickle import PicklingError
 
-import cv2
-
 from ._acquisition import Acquisition, Source
 from ._channel import Channel, brief
 from ._engine import Engine
@@ -46,11 +44,8 @@ def photograph(link: Channel, sources: Mapping[int, Sequence[Source]], taken: Ma
         raise SetupError(acquisition.broken)  # a driver that has lost its camera is safest in a new process
 
 
-def analyse(link: Channel, engine: Engine, choice: PictureChoice, threads: int | None) -> None:
+def analyse(link: Channel, engine: Engine, choice: PictureChoice) -> None:
     os.nice(NICENESS)
-    if threads:
-        cv2.setNumThreads(threads)
-        os.environ["PASSLINE_THREADS"] = str(threads)  # for the model runtimes
     with engine:
         engine.warm_up()
         gc.freeze()

@@ -1,6 +1,8 @@
 import json
 
+import cv2
 import numpy as np
+import psutil
 import pytest
 
 from passline import Engine, ErrorCode, SetupError, load_recipe, mm, testing
@@ -154,3 +156,13 @@ def test_a_model_that_was_replaced_after_its_recipe_was_read_is_refused():
     write(model / "model.onnx", (model / "model.onnx").read_bytes() + b"\x32\x01a")  # the same graph, with a note
     with pytest.raises(SetupError, match="was replaced"), Engine(recipe):
         pass
+
+
+def test_threads_reach_opencv_and_the_runtime(request):
+    request.addfinalizer(lambda: cv2.setNumThreads(-1))
+    recipe = load_recipe(write("recipe.yaml", recipe_text(f"capture, segment: {{model: {colour_model()}}}")))
+    with Engine(recipe, runtime="onnxruntime", threads=1):
+        assert cv2.getNumThreads() == 1
+        before = psutil.Process().num_threads()
+        with Engine(recipe, runtime="onnxruntime", threads=40):
+            assert psutil.Process().num_threads() > before + 30

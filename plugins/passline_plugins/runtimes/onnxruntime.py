@@ -7,8 +7,6 @@ from typing import ClassVar
 
 from passline import Array, Runtime, SetupError
 
-from . import threads
-
 
 class OnnxRuntime(Runtime):
     """Runs on the CPU, in int8 where the model has such a graph."""
@@ -27,7 +25,7 @@ class OnnxRuntime(Runtime):
 
         options = onnxruntime.SessionOptions()
         options.enable_mem_pattern = False  # it would keep a block of memory for each size of picture
-        options.intra_op_num_threads = threads()
+        options.intra_op_num_threads = self.threads or 0
         session = onnxruntime.InferenceSession(graph, options, providers=[self.provider], enable_fallback=False)
         if self.provider not in session.get_providers():  # it only logs that, and goes on without
             raise SetupError(f"ONNX Runtime cannot start its {self.provider}. Check its CUDA and cuDNN libraries")

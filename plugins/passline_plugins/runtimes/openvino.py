@@ -8,8 +8,6 @@ from typing import Any
 
 from passline import Array, Runtime
 
-from . import threads
-
 
 class OpenVino(Runtime):
     """Runs on the CPU, in int8 or bf16 where it can."""
@@ -32,7 +30,7 @@ class OpenVino(Runtime):
     def load(self, graph: Path, precision: str) -> Callable[[Array], Array]:
         # Left to itself, OpenVINO picks bf16 on some processors, and results would differ between boxes.
         settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32"}
-        if threads():  # unpinned, or every worker would choose the first core
-            settings |= {"INFERENCE_NUM_THREADS": str(threads()), "ENABLE_CPU_PINNING": "NO"}
+        if self.threads:  # unpinned, or every worker would choose the first core
+            settings |= {"INFERENCE_NUM_THREADS": str(self.threads), "ENABLE_CPU_PINNING": "NO"}
         request = self._core.compile_model(graph, "CPU", settings).create_infer_request()
         return lambda pixels: request.infer(pixels)[0]

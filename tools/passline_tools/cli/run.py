@@ -4,6 +4,7 @@ import errno
 import logging
 import signal
 import sys
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, redirect_stdout
@@ -28,6 +29,7 @@ from .options import (
     station_beside,
 )
 from .overlays import OverlayFolder
+from .profile import StageTimes
 from .rows import JsonLines, Table
 
 REJECTED, ERRORS, INTERRUPTED = 1, 3, 130
@@ -45,6 +47,7 @@ def run(
     lot: Annotated[str | None, typer.Option(help="The lot that the records name.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one line of JSON for each part.")] = False,
     fail_on_reject: Annotated[bool, typer.Option("--fail-on-reject", help="Exit with 1 if a part fails.")] = False,
+    profile: Annotated[bool, typer.Option("--profile", help="End with the time that each step took.")] = False,
     runtime: RuntimeName = None,
     precision: PrecisionName = None,
 ) -> None:
@@ -64,9 +67,10 @@ def run(
     if lot is not None and not station.records:
         raise SetupError("--lot needs a station that keeps records. Give it `records: {path: records}`")
     stand_ins = cameras_replaying(images, recipe.views) if images else None
-    line = Line(recipe, station, stand_ins, pictures=bool(out), lot=lot)
+    line = Line(recipe, station, stand_ins, pictures=bool(out), lot=lot, profile=profile)
     overlays = OverlayFolder(out, line.recipes, (stand_ins or station.all_of(Camera)).values()) if out else None
 
+    times = {number: StageTimes(each) for number, each in line.recipes.items()} if profile else {}
     verdicts: Counter[Verdict] = Counter()
     with ExitStack() as stack:
         stack.enter_context(line)
@@ -78,12 +82,17 @@ def run(
         try:
             for inspection in line.run(count):
                 verdicts[inspection.verdict] += 1
+                start = time.perf_counter()
                 with _despite_a_full_disk() if station.link else nullcontext():
                     report.add(inspection)
                 if overlays:
                     overlays.add(inspection)
+                if times:
+                    times[inspection.recipe].add(inspection, 1000 * (time.perf_counter() - start))
         except KeyboardInterrupt:
             stopped.set()
+    for row in (row for each in times.values() for row in each.lines()):
+        print(row)
     if stopped.is_set() and expected and verdicts.total() < expected:
         raise typer.Exit(INTERRUPTED)
     if not verdicts and not stopped.is_set():

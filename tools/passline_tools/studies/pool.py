@@ -108,7 +108,10 @@ def _run(key: str, engines: bytes, work: Callable[..., list[Result]], task: byte
     if getattr(_opened, "key", None) != key:
         getattr(_opened, "stack", ExitStack()).close()  # a cluster's worker outlives the command
         _opened.key, _opened.stack = None, ExitStack()
-        _opened.engines = [_opened.stack.enter_context(engine) for engine in pickle.loads(engines)]
+        _opened.engines = pickle.loads(engines)
+        for engine in _opened.engines:
+            engine.threads = getattr(_opened, "threads", None)
+            _opened.stack.enter_context(engine)
         _opened.key = key
     return work(_opened.engines, pickle.loads(task))
 
@@ -116,8 +119,7 @@ def _run(key: str, engines: bytes, work: Callable[..., list[Result]], task: byte
 def _settle(shares: "multiprocessing.SimpleQueue[list[int]]") -> None:
     cores = shares.get()
     os.sched_setaffinity(0, cores)  # libraries start a thread for each core that they may use
-    cv2.setNumThreads(len(cores))
-    os.environ["PASSLINE_THREADS"] = str(len(cores))
+    _opened.threads = len(cores)
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     np.empty(30_000_000, np.uint8)  # once glibc has freed so much, it stops asking the kernel for each picture's memory
     os.nice(10)  # as a station's own analysis does, so that its link and cameras come first
