@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -100,7 +101,8 @@ class Model(NamedByPath, Computation):
             file = self.path / name
             if not file.is_file():
                 raise SetupError(f"{file} is missing")
-            if hashlib.sha256(file.read_bytes()).hexdigest() != info.sha256.get(name):
+            facts = file.stat()
+            if _sha256(file, facts.st_dev, facts.st_ino, facts.st_size, facts.st_ctime_ns) != info.sha256.get(name):
                 raise SetupError(f"{file} is damaged or was replaced: its hash is not the one in model.yaml")
 
     @contextmanager
@@ -174,3 +176,9 @@ class Model(NamedByPath, Computation):
             raise InspectionError("the model's output holds NaN or infinite values")
         first: Array = output[0]
         return first
+
+
+@lru_cache(64)
+def _sha256(file: Path, *_version: int) -> str:
+    """Loading, opening and a GPU's runtime all check a folder. A file is read again only once it has changed."""
+    return hashlib.sha256(file.read_bytes()).hexdigest()
