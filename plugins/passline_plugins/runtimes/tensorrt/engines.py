@@ -16,6 +16,12 @@ from ...gpu.graph import gpu_graph
 from ...gpu.session import shapes
 from . import TensorRt, edition
 
+FLAGS = {
+    "TF32": False,  # on by default, it would round f32 to the 10 bits of f16
+    "STRICT_NANS": True,  # or x - x and 0 * x become 0, which can hide a NaN from the check of the output
+    "REQUIRE_USER_ALLOCATION": True,  # or TensorRT-RTX may allocate as it runs, which no CUDA graph can record
+}
+"""The builder's flags, for the editions and versions that have them."""
 DIGEST = hashlib.sha256().digest_size
 log = logging.getLogger(__name__)
 _errors: list[str] = []
@@ -68,7 +74,7 @@ class Blueprint:
     def file(self) -> Path:
         """Named after everything that would make it stale. TensorRT-RTX builds for all of its cards at once."""
         version, card = library().__version__, "RTX" if edition() == "tensorrt_rtx" else cuda.card()
-        key = hashlib.sha256(self.graph + repr((edition(), version, card, self.smallest, self.largest)).encode())
+        key = hashlib.sha256(self.graph + repr((edition(), version, card, FLAGS, self.smallest, self.largest)).encode())
         return cache_folder() / f"{self.info.sha256[Model.GRAPH][:8]}-{self._precision}-{key.hexdigest()[:24]}.engine"
 
     def built(self, *, unless: bytes = b"") -> bytes:
@@ -111,6 +117,9 @@ class Blueprint:
         profile, settings = builder.create_optimization_profile(), builder.create_builder_config()
         profile.set_shape("pixels", self.smallest, self.largest, self.largest)
         settings.add_optimization_profile(profile)
+        for name, flag in tensorrt.BuilderFlag.__members__.items():
+            if name in FLAGS:
+                (settings.set_flag if FLAGS[name] else settings.clear_flag)(flag)
         if not (engine := builder.build_serialized_network(network, settings)):
             raise SetupError(failure("build an engine"))
         return bytes(engine)
