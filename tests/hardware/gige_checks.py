@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from passline import Fault, LostFrame, SetupError, State, testing
-from passline_hardware.cameras.gige import Gige
+from passline_hardware.cameras.gige import BUFFERS, Gige
 from stations import Running, free_port, lay_out, polling
 from support import inspect, recipe_text, write
 
@@ -82,6 +82,18 @@ def test_bayer_colours_are_where_the_standard_puts_them(order, red):
     for channel, (y, x) in (0, red), (2, (1 - red[0], 1 - red[1])):
         assert np.abs(pixels[y::2, x::2, channel] - mosaic[y::2, x::2]).mean() < 5
     assert np.abs(pixels[..., 0] - pixels[..., 2]).mean() > 100
+
+
+def test_features_may_not_let_the_camera_run_freely():
+    with fake_camera(), pytest.raises(SetupError, match="does not wait for a trigger from Software"):
+        testing.check_camera(camera(features="TriggerMode=Off"))
+
+
+def test_a_frame_outlasts_its_buffer():
+    with fake_camera(), (top := camera(pixel_format="RGB8")).open():
+        kept = (first := take(top)).pixels.copy()
+        assert not any(np.array_equal(take(top).pixels, kept) for _ in range(2 * BUFFERS))
+        assert (first.pixels.shape, np.array_equal(first.pixels, kept)) == ((96, 128, 3), True)
 
 
 def test_sixteen_bits_are_stated():

@@ -116,16 +116,18 @@ class Gige(Camera):
         if self.serial and self.address and (serial := camera.get_device_serial_number()) != self.serial:
             raise SetupError(f"the camera at {self.address} has the serial number {serial}, and not {self.serial}")
         camera.stop_acquisition()  # a killed station leaves it running
+        camera.set_acquisition_mode(self._aravis.AcquisitionMode.CONTINUOUS)
+        camera.set_trigger(source := self.line if self.hardware_triggered else "Software")
         if self.pixel_format:
             camera.set_pixel_format_from_string(self.pixel_format)
-        if self.features:
+        if self.features:  # after `set_trigger`, which would put a TriggerActivation back to the rising edge
             camera.get_device().set_features_from_string(self.features)
         if self.exposure:
             self._set("exposure", 1000 * self.exposure.to("ms"), " µs", "exposure_time")
         if self.gain is not None:
             self._set("gain", self.gain, "", "gain")
-        camera.set_acquisition_mode(self._aravis.AcquisitionMode.CONTINUOUS)
-        camera.set_trigger(self.line if self.hardware_triggered else "Software")
+        if (camera.get_string("TriggerMode"), camera.get_trigger_source()) != ("On", source):
+            raise SetupError(f"{self.where} does not wait for a trigger from {source}. Check `features`")
         if not (layout := PIXEL_FORMAT.fullmatch(name := camera.get_pixel_format_as_string())):
             raise SetupError(f"{self.where} sends {name}. Choose an unpacked Mono, Bayer or RGB `pixel_format`")
         self._layout, self._bits = layout[1] or layout[3], int(layout[2] or layout[4])
@@ -145,6 +147,10 @@ class Gige(Camera):
         self._camera.stop_acquisition()
         self._stream = None
         self._stream = self._camera.create_stream(None, None)
+        if (
+            self._camera.is_gv_device()
+        ):  # as large as a frame, if net.core.rmem_max allows, and not the system's default
+            self._stream.set_property("socket-buffer", self._aravis.GvStreamSocketBuffer.AUTO)
         for _ in range(BUFFERS):
             self._stream.push_buffer(self._aravis.Buffer.new_allocate(self._camera.get_payload()))
         self._camera.start_acquisition()
@@ -152,8 +158,13 @@ class Gige(Camera):
 
     def _pixels(self, buffer: Any) -> Array:
         """`get_data` copies, so the camera cannot overwrite these."""
-        shape = buffer.get_image_height(), buffer.get_image_width(), *([3] if self._layout in ("RGB", "BGR") else [])
-        pixels = np.frombuffer(buffer.get_data(), "<u2" if self._bits > 8 else np.uint8, np.prod(shape)).reshape(shape)
+        height, width = buffer.get_image_height(), buffer.get_image_width()
+        pixel = np.dtype(("<u2" if self._bits > 8 else "u1", (3,) if self._layout in ("RGB", "BGR") else ()))
+        padding = buffer.get_image_padding()[0] if hasattr(buffer, "get_image_padding") else 0  # since Aravis 0.8.23
+        rows = np.frombuffer(buffer.get_data(), np.uint8, height * (width * pixel.itemsize + padding)).reshape(
+            height, -1
+        )
+        pixels = np.frombuffer(np.ascontiguousarray(rows[:, : width * pixel.itemsize]), (pixel, width))
         return cv2.cvtColor(pixels, CONVERSIONS[self._layout]) if self._layout in CONVERSIONS else pixels
 
     @contextmanager
