@@ -1,11 +1,13 @@
 """The real command as a Modbus server, against Debian's mbpoll."""
 
+import os
 import re
 import shutil
 import signal
 import socket
 import struct
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +15,7 @@ import pytest
 from pymodbus.client import ModbusTcpClient
 
 from passline import MAGIC, State
+from passline_hardware.modbus.client import ModbusClient
 from stations import BAD, GOOD, SLOW, HandPlc, Running, eventually, free_port, lay_out, polling
 from support import inspect, needs, picture
 
@@ -204,3 +207,33 @@ def test_passing_clients_do_not_evict_a_reader_and_a_read_one_off_is_explained(p
                     mbpoll(port, "-r", 101, "-c", 49)
         station.says("function 3 for 49 at 101, unit 1")
         assert station.log.count("refused") == 1
+
+
+def test_a_late_reply_over_tcp_answers_no_later_request():
+    def answer(connection, request, value):
+        connection.sendall(request[:4] + bytes.fromhex("0005 01 03 02 00") + bytes([value]))
+
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as pool:
+        module = ModbusClient(port=server.getsockname()[1], timeout="1 s")
+        with module.open(), server.accept()[0] as first:
+            with pytest.raises(ConnectionError, match="does not answer"):
+                module.get("register 0")
+            answer(first, request := first.recv(99), 1)
+            with pytest.raises(ConnectionError, match="was lost"):
+                module.get("register 0")
+        with module.open(), server.accept()[0] as second:
+            value = pool.submit(module.get, "register 0")
+            answer(second, second.recv(99), 2)
+            assert (len(request), value.result()) == (12, 2)  # it was not sent again either
+
+
+def test_a_late_reply_to_a_write_over_rtu_is_not_taken_for_a_sensor():
+    far, near = os.openpty()
+    with (module := ModbusClient(serial=os.ttyname(near), timeout="1 s")).open(), ThreadPoolExecutor() as pool:
+        covered = pool.submit(module.get, "input 0")
+        os.read(far, 99)
+        os.write(far, bytes.fromhex("01 05 0000 ff00 8c3a"))
+        with pytest.raises(ConnectionError, match="does not answer"):
+            covered.result()
+    os.close(far)
+    os.close(near)

@@ -40,7 +40,7 @@ class ModbusClient(Wire, Plc, Io):
         from pymodbus.client import ModbusSerialClient, ModbusTcpClient
 
         # No retries: they would repeat writes, and a late reply would answer the next request.
-        options: dict[str, Any] = {"timeout": self.timeout.to("s"), "retries": 0}
+        options: dict[str, Any] = {"timeout": self.timeout.to("s"), "retries": 0, "trace_pdu": self._note_function}
         self._client: Any
         if self.serial:
             self.try_serial_port()
@@ -100,10 +100,18 @@ class ModbusClient(Wire, Plc, Io):
         except (ModbusException, OSError):
             self._client.close()
             raise ConnectionError(f"unit {self.unit} does not answer. Check the cable, and the unit ID") from None
+        if reply.function_code & 0x7F != self._function:  # RTU numbers no requests, and pymodbus 3.16 takes any reply
+            self._client.close()
+            raise ConnectionError(f"unit {self.unit} does not answer in step. Is `timeout` too short for it?")
         if reply.isError():
             reason = REFUSALS.get(reply.exception_code, f"Modbus exception {reply.exception_code}")
             raise ConnectionError(f"it refuses {subject}: {reason}")
         return reply
+
+    def _note_function(self, sending: bool, message: Any) -> Any:
+        if sending:
+            self._function = message.function_code
+        return message
 
     def _why_unreachable(self) -> str:
         """pymodbus does not say."""
