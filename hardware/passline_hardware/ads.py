@@ -72,7 +72,7 @@ class Ads(Plc, Io):
             try:
                 yield
             finally:
-                with suppress(pyads.ADSError):  # the controller has only so many handles
+                with suppress(pyads.ADSError, ConnectionError):  # the controller has only so many handles
                     self._release()
 
     def read(self) -> Sequence[int]:
@@ -123,6 +123,8 @@ class Ads(Plc, Io):
             return int(self._plc.read(SYMBOL_VERSION, 0, ctypes.c_uint8))
 
     def _release(self) -> None:
+        if self._handles:  # a read does not notice a change
+            self._follow_online_change()
         while self._handles:
             self._plc.release_handle(self._handles.popitem()[1])
 

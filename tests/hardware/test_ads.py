@@ -95,6 +95,13 @@ def test_an_online_change_writes_to_no_other_variable(runtime, stale_handles_wor
     assert (decoy.memory, runtime.memory[8:]) == ([7] * 49, [3] * 49)
 
 
+def test_a_handle_from_before_an_online_change_is_not_released(runtime):
+    with (plc := adapter(runtime)).open():
+        plc.read()
+        runtime.online_change(another_clients := ads.Variable([7] * 8, 0, 8, "H"))
+    assert list(runtime.handles.values()) == [another_clients]
+
+
 def test_a_missing_symbol_is_named_and_waited_for(runtime):
     def exchange(block):
         runtime.memory[:8] = block
