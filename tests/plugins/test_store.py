@@ -117,6 +117,19 @@ def test_a_review_overwrites_nothing_and_the_latest_counts(store):
     ]
 
 
+def test_no_writer_starts_while_another_commits(monkeypatch):
+    """A commit may checkpoint after SQLite has let go of its own lock."""
+    monkeypatch.setattr("passline_plugins.records.database.PATIENCE", 0.05)
+    with Store(Path("records")) as first, Store(Path("records")) as second:
+        with first.database.writing() as connection:
+            connection.commit()
+            with pytest.raises(StoreError, match="locked"):
+                second.add([record()])
+            assert second.count() == 0
+        second.add([record()])
+        assert first.count() == 1
+
+
 def test_stations_share_a_database_from_its_first_moment(postgres):
     def work(station):
         with Store(url) as store:

@@ -1,10 +1,13 @@
 """Connections to SQLite or PostgreSQL. All that differs between the two is here."""
 
+import fcntl
 import logging
+import os
 import shutil
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -56,19 +59,13 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sql.Connection]:
-        try:
-            if not self._current:
-                self._prepare()
-            with self._engine.begin() as connection:
-                yield connection
-        except (SQLAlchemyError, OSError) as error:
-            cause = str(getattr(error, "orig", None) or getattr(error, "strerror", None) or error)
-            raise StoreError(f"{self.name}: {cause.strip().splitlines()[0]}") from error
+        with self._prepared(), self._engine.begin() as connection:
+            yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sql.Connection]:
         """One transaction."""
-        with self.reading() as connection:
+        with self._prepared(), self._alone(), self._engine.begin() as connection:
             if self._folder:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -76,6 +73,32 @@ class Database:
     def insert(self, table: sql.Table) -> sqlite.Insert | postgresql.Insert:
         """An INSERT that can say what to do on a conflict."""
         return sqlite.insert(table) if self._folder else postgresql.insert(table)
+
+    @contextmanager
+    def _prepared(self) -> Iterator[None]:
+        try:
+            if not self._current:
+                self._prepare()
+            yield
+        except (SQLAlchemyError, OSError) as error:
+            cause = str(getattr(error, "orig", None) or getattr(error, "strerror", None) or error)
+            raise StoreError(f"{self.name}: {cause.strip().splitlines()[0]}") from error
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        """Before 3.51.3, SQLite can corrupt its file if one connection writes while another's commit checkpoints.
+
+        Its own lock is given up before the checkpoint, so writers take turns by a lock on the folder.
+        """
+        with ExitStack() as stack:
+            if self._folder:
+                stack.callback(os.close, folder := os.open(self._folder, os.O_RDONLY))
+                end = time.monotonic() + PATIENCE
+                while not _lock(folder):
+                    if time.monotonic() > end:
+                        raise TimeoutError("database is locked")
+                    time.sleep(0.002)
+            yield
 
     def _prepare(self) -> None:
         if self._folder:
@@ -97,6 +120,13 @@ class Database:
             command.upgrade(settings, "head")
         except util.CommandError:
             raise StoreError(f"{self.name} was written by a later Passline. Upgrade this one") from None
+
+
+def _lock(descriptor: int) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
 
 
 def _sqlite(folder: Path) -> sql.Engine:
