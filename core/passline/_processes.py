@@ -13,8 +13,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NoReturn
 
 import cv2
