@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test proof lint benchmark gpu
+.PHONY: demo test proof lint benchmark gpu docs
 
 demo: .venv/base
 	$(BIN)/inspect plc sim recipes/disc --count 24 --out out/demo
@@ -18,6 +18,9 @@ lint: .venv/dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/base
+	$(BIN)/inspect steps --markdown > docs/step-reference.md
 
 benchmark: .venv/dev
 	$(BIN)/python benchmarks/classical.py

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from passline import Step, catalogue, load_recipe, load_station
+from passline_tools.cli.steps import as_markdown
 from support import DISC, ROOT, write
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("recipes/*/README.md"))]
@@ -36,12 +37,9 @@ def test_the_python_example_runs(monkeypatch, capsys):
     assert capsys.readouterr().out.startswith("FAIL roundness is")
 
 
-def test_the_table_of_steps_has_every_step_and_setting():
-    page = (ROOT / "docs/steps.md").read_text()
-    for name, function in catalogue(Step)[0].items():
-        if "." not in name:
-            settings = re.search(rf"^\| `{name}` \|.*\|(.*)\|$", page, re.M)[1]
-            assert re.findall(r"`(\w+)`", settings) == list(Step.of(function).settings.model_fields)
+def test_the_step_reference_is_current():
+    built_in = {name: Step.of(function) for name, function in catalogue(Step)[0].items() if "." not in name}
+    assert (ROOT / "docs/step-reference.md").read_text("utf-8").strip() == as_markdown(built_in), "run: make docs"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
