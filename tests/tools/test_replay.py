@@ -148,6 +148,18 @@ def test_the_parts_of_another_product_are_left_alone(store):
     assert replay("loose.yaml", "--recipe", "washer").returncode == 3  # none of them has pictures
 
 
+def test_a_calibration_is_not_put_on_another_stations_pictures(store):
+    lens = {"size": [640, 480], "focal": [900, 900], "centre": [320, 240], "distortion": [0] * 5}
+    plane = [[0.1, 0, 0], [0, 0.1, 0], [0, 0, 1]]
+    write("top.yaml", json.dumps({"calibration": 1, "camera": "top", "lens": lens, "plane": plane}))
+    write("station.yaml", Path("station.yaml").read_text() + "\ncalibration: top.yaml")
+    write("disc.yaml", Path("disc.yaml").read_text().replace("capture: {scale: 0.1 mm/px}", "capture"))
+    store.add([record(station="line-2")])
+    refused("a calibration holds for one station", "disc.yaml")
+    assert findings(replay("disc.yaml", "--at", "line-1")) == {"2-good.jpg": "not kept"}
+    assert "<dt>Calibration</dt><dd>top " in Path("replay.html").read_text()
+
+
 def test_no_miss_in_59_supports_under_five_per_cent():
     write("recipe.yaml", SPOTS)
     for number in range(59):

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from passline_plugins.records.record import Query
+from passline_plugins.records.record import Query, Setup
 from passline_plugins.records.store import Store
 from passline_tools.cli import app
 from passline_tools.reporting.capability import processes
 from passline_tools.reporting.contents import capability_table, report_on
 from passline_tools.reporting.summaries import Trend
-from records import AWKWARD, disc_station, record
+from records import AWKWARD, SETUP, disc_station, record
 from support import inspect, needs
 
 BAD_TIMES = (["--since", "1/2/2027"], "2027-01-31"), (["--until", "0027-01-31"], "not a time")
@@ -96,6 +96,13 @@ def test_a_report_counts_the_parts_that_it_is_on(store, capsys):
     assert [parts_in("all.html"), parts_in("all.csv"), parts_in("some.csv", "--review", "disputed")] == [1, 4, 1]
     assert "<dt>Photos left out</dt><dd>3</dd>" in Path("all.html").read_text()
     assert parts_in("some.html", "--photos") == parts_in("some.html", "--workpiece", "W-1") == 3
+
+
+def test_a_lots_report_names_what_judged_even_the_parts_without_a_measurement(store):
+    changed = Setup(**SETUP.model_dump() | {"recipe_sha256": "changed"})
+    store.add([record(0), record(1, station="line-2", verdict="ERROR", setup=changed)])
+    page = report_on(store, Query()).html()
+    assert "<dd>line-1, line-2</dd>" in page and f"<dd>{SETUP.recipe_sha256}\nchanged</dd>" in page
 
 
 def test_the_font_is_the_makers_own():

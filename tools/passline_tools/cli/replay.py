@@ -83,6 +83,8 @@ def replay(
             store = context.with_resource(open_store(station_path or HERE))
             query = query_of(since, until, lot=lot, verdict=verdict, station=at, recipe=judged_by)
             query = _of_one_recipe(store, query, recipe)
+            if recipe.calibrations and not _is_uniform(store, query.but(photos=False), "station"):
+                raise SetupError("a calibration holds for one station, and these parts are of several. Name one: --at")
             parts, count, source = (
                 in_store(store, query, recipe.views),
                 store.count(query),
@@ -126,14 +128,20 @@ def _of_one_recipe(store: "Store", query: "Query", recipe: Recipe) -> "Query":
 
     if not query.recipe and store.count(Query(recipe=recipe.name)):
         query = query.but(recipe=recipe.name)
-    if not (count := store.count(query)):
+    if not store.count(query):
         raise SetupError(f"no recorded part matches{f' that {query.recipe} judged' * bool(query.recipe)}")
     if query.recipe:
         return query
-    if store.count(only := query.but(recipe=store.search(query, 1)[0].recipe)) >= count:
-        return only
+    if _is_uniform(store, query, "recipe"):
+        return query.but(recipe=store.search(query, 1)[0].recipe)
     names = printable(", ".join(store.names()["recipe"]))
     raise SetupError(f"no part was judged by a recipe called '{recipe.name}'. Choose one with --recipe: {names}")
+
+
+def _is_uniform(store: "Store", query: "Query", field: str) -> bool:
+    """Whether the records that match all have the same `field`. More may arrive meanwhile."""
+    count, latest = store.count(query), store.search(query, 1)
+    return all(store.count(query.but(**{field: getattr(each, field)})) >= count for each in latest)
 
 
 def _export(store: "Store", query: "Query", folder: Path) -> None:

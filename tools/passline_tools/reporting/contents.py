@@ -1,11 +1,11 @@
 """What the reports on a workpiece and on a lot say. The web station's pages show the same blocks."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from passline import SetupError, Verdict
+from passline import Model, SetupError, Verdict
 from passline_plugins.records.pictures import thumbnail
-from passline_plugins.records.record import Query, Reading, Record, Review
+from passline_plugins.records.record import Query, Reading, Record, Review, Setup
 from passline_plugins.records.store import Store
 
 from . import charts
@@ -49,16 +49,21 @@ def report_on(store: Store, query: Query) -> Report:
 
 
 def _lot_report(store: Store, asked: Query) -> Report:
-    query = asked.for_yield()
-    trend, measured = Trend(store, query), processes(store.each(query))
+    def records() -> Iterator[Record]:
+        for record in store.each(query):
+            setups[record.station, record.recipe, record.setup.key] = record.setup
+            yield record
+
+    query, setups = asked.for_yield(), dict[tuple[str, str, str], Setup]()
+    trend, measured = Trend(store, query), processes(records())
     if not trend.span:
         raise NothingFound("only photos match. To report on them, choose Photos: Only, or say --photos")
     counts = {verdict.value: f"{trend.verdicts[verdict]:,}" for verdict in Verdict if trend.verdicts[verdict]}
     facts = {
         "Selection": filters(asked) or "all parts",
         "Inspected": " to ".join(map(when, trend.span)),
-        "Stations": ", ".join(dict.fromkeys(process.station for process in measured)),
-        "Recipes": ", ".join(dict.fromkeys(process.recipe for process in measured)),
+        "Stations": _distinct(station for station, _, _ in setups),
+        "Recipes": _distinct(recipe for _, recipe, _ in setups),
         "Parts": f"{trend.parts:,}",
         **counts,
         "Marginal": f"{trend.marginal:,}",
@@ -74,8 +79,9 @@ def _lot_report(store: Store, asked: Query) -> Report:
     varying = [each for each in measured if each.sigma_within and (each.low is None or each.low != each.high)]
     for process in varying[:MOST_CHARTS]:
         blocks += [Heading(f"{process.name}: {process.recipe} on {process.station}"), charts.control_chart(process)]
-    title = f"Lot {query.lot}" if query.lot else "Inspection summary"
-    return Report(title, [*blocks, *_rejects(store, query, trend.causes.total())])
+    blocks += _rejects(store, query, trend.causes.total())
+    blocks += [Heading("Traceability"), Facts(setup_facts(*setups.values()))]
+    return Report(f"Lot {query.lot}" if query.lot else "Inspection summary", blocks)
 
 
 def photos_left_out(store: Store, asked: Query) -> int:
@@ -174,8 +180,6 @@ def part_facts(record: Record) -> dict[str, Cell | None]:
 
 
 def trace_facts(record: Record) -> dict[str, Cell | None]:
-    setup = record.setup
-    hashes = [f"{name} {sha}" for files in setup.models.values() for name, sha in files.items() if "onnx" in name]
     return {
         "Record": record.id,
         "Time": f"{record.time:%Y-%m-%d %H:%M:%S.%f}"[:-3] + " UTC",
@@ -183,11 +187,23 @@ def trace_facts(record: Record) -> dict[str, Cell | None]:
         "ID on the link": str(record.link_id or ""),
         "Acknowledged": {None: "", True: "yes", False: "no"}[record.acknowledged],
         "Reason code": str(record.code or ""),
-        "Recipe SHA-256": setup.recipe_sha256,
-        "Model SHA-256": "\n".join(hashes),
-        "Calibration": "\n".join(f"{camera} {sha}" for camera, sha in setup.calibrations.items()),
-        "Runtime": setup.runtime,
+        **setup_facts(record.setup),
     }
+
+
+def setup_facts(*setups: Setup) -> dict[str, Cell | None]:
+    """Just what judged the parts, so that a signature under a report means something."""
+    facts = {
+        "Recipe SHA-256": [setup.recipe_sha256 for setup in setups],
+        "Model SHA-256": [files.get(Model.GRAPH, "") for setup in setups for files in setup.models.values()],
+        "Calibration": [f"{camera} {sha}" for setup in setups for camera, sha in setup.calibrations.items()],
+        "Runtime": [setup.runtime for setup in setups],
+    }
+    return {name: _distinct(values, "\n") for name, values in facts.items()}
+
+
+def _distinct(texts: Iterable[str], separator: str = ", ") -> str:
+    return separator.join(dict.fromkeys(filter(None, texts)))
 
 
 def review_table(reviews: Sequence[Review]) -> Table:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from passline import Recipe
+from passline_plugins.records.record import Setup
 
+from ..reporting.contents import setup_facts
 from ..reporting.document import Block, Cell, Report
 
 
@@ -20,11 +22,9 @@ class Shown(NamedTuple):
 
 
 def recipe_facts(recipe: Recipe, changes: Sequence[str] = ()) -> dict[str, Cell | None]:
-    """Just what was studied, so that a signature under the report means something."""
     return {
         "Recipe": str(recipe.path),
         "Changed": "\n".join(changes),
         "Rules": "\n".join(rule.text for rule in recipe.require),
-        "Recipe SHA-256": recipe.sha256,
-        "Model SHA-256": "\n".join(model.info.sha256[model.GRAPH] for model in recipe.models),
+        **setup_facts(Setup.of(recipe, "")),
     }
