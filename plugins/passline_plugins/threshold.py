@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from passline import Array, Image, Mask, step
+from passline import Array, Image, InspectionError, Mask, step
 
 GreyLevel = Annotated[int, Field(ge=0, le=255)]
+SPOT = {"dark": 0.1, "bright": 0.02}
+"""Beside a glint or a speck of less than this share of the picture, the ground itself would count as dark or bright."""
 
 
 @step(labels=["foreground"])
@@ -19,6 +21,7 @@ def threshold(
 
     Without `level`, Otsu's method chooses one. If its two sides differ by less than `min_contrast` grey levels,
     the picture counts as plain, and only pixels that stand out from their surroundings by that much are found.
+    It is ERROR if the level only parts the ground from a glint or a speck.
     """
     grey, inside = image.grey, image.grid.inside
     side = cv2.THRESH_BINARY_INV if keep == "dark" else cv2.THRESH_BINARY
@@ -27,23 +30,34 @@ def threshold(
 
     inspected = grey if inside is None else grey[inside][None]
     otsu, found = cv2.threshold(inspected, 0, 1, side | cv2.THRESH_OTSU)
-    if _contrast(inspected, otsu, found, keep) < min_contrast:
+    kept = cv2.countNonZero(found)
+    if _contrast(inspected, otsu, inspected.size - kept if keep == "dark" else kept) < min_contrast:
         # Otsu's method has split the noise or the shading, and so overlooks a defect that is stark but small.
         plain = grey if inside is None else np.where(inside, grey, np.uint8(inspected.mean()))
-        found = _standing_out(plain, keep, min_contrast)
-    elif inside is not None:
+        return Mask(_standing_out(plain, keep, min_contrast), image.grid)
+    if inside is not None:
         found = cv2.threshold(grey, otsu, 1, side)[1]
+    if kept > (1 - SPOT[keep]) * inspected.size and _is_ground(found, inside):
+        spot = "glint" if keep == "dark" else "speck"
+        raise InspectionError(
+            f"all but a {spot} counts as {keep}, as on an empty belt. If that is a part, give a `level`"
+        )
     return Mask(found.view(bool), image.grid)
 
 
-def _contrast(grey: Array, level: float, found: Array, keep: str) -> float:
+def _contrast(grey: Array, level: float, bright: int) -> float:
     """The difference between the means above and below `level`, or -1 if one side is empty."""
-    kept = cv2.countNonZero(found)
-    bright = grey.size - kept if keep == "dark" else kept
     if not 0 < bright < grey.size:
         return -1
     above = cv2.sumElems(cv2.threshold(grey, level, 0, cv2.THRESH_TOZERO)[1])[0]  # six times as fast as a masked mean
     return above / bright - (cv2.sumElems(grey)[0] - above) / (grey.size - bright)
+
+
+def _is_ground(found: Array, inside: Array | None) -> bool:
+    """Whether it holds most of the rim. A part that was cropped closely has the ground there."""
+    whole = np.ones_like(found) if inside is None else inside.view(np.uint8)
+    rim = whole > cv2.erode(whole, np.ones((3, 3), np.uint8), borderValue=0)
+    return bool(found[rim].mean() > 0.8)
 
 
 def _standing_out(grey: Array, keep: str, contrast: int) -> Array:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from passline import testing
+from passline import InspectionError, testing
 from passline_plugins.threshold import threshold
 from support import picture
 
@@ -40,3 +40,17 @@ def test_a_stain_is_found_on_the_bright_side_of_uneven_light():
     assert threshold(testing.image(pixels), keep="dark").area.value == 0
     pixels[100:130, 580:610] -= 50
     assert threshold(testing.image(pixels), keep="dark").area.value == 900
+
+
+@pytest.mark.parametrize(("keep", "spot", "side"), [("dark", 255, 100), ("bright", 10, 60)])
+@pytest.mark.parametrize("inside", [None, np.tri(480, 640, 200, dtype=bool)])
+def test_an_empty_belt_is_not_found_for_a_glint_or_a_speck_on_it(keep, spot, side, inside):
+    pixels = plain()
+    pixels[200 : 200 + side, :side] = spot
+    image = testing.image(pixels)
+    with pytest.raises(InspectionError, match="as on an empty belt"):
+        threshold(image if inside is None else image.keep(inside), keep=keep)
+
+
+def test_a_part_that_is_cropped_closely_is_found():
+    assert threshold(testing.image(picture((2, 2, 196), size=(200, 200))), keep="dark").area.value == 196**2
