@@ -18,23 +18,41 @@ from ._rules import Rule
 from ._settings import LabelText, leaves
 from ._units import Quantity, Scale
 
+GREYS = range(15, 256, 15)
+
 
 def passes_nothing(actions: Sequence[Action], rules: Sequence[Rule]) -> bool:
-    """Whether the rules all hold when every picture is black, and every mask and set of regions is empty."""
+    """Whether the rules all hold when every picture is plain, and every mask and set of regions is empty."""
     if any(isinstance(action, Call) and action.step.presence for action in actions):
         return False
     silent = {call.result.name for call in calls(actions) if call.step.presence is False}
     asked = [value for call in calls(actions) for value in leaves(call.settings) if isinstance(value, LabelText)]
-    results: dict[str, Any] = {}
-    stand_in = partial(_stand_in, labels=tuple(dict.fromkeys(asked)) or FOREGROUND)
-    build_program(actions, stand_in, check=False)(results)
+    labels = tuple(dict.fromkeys(asked)) or FOREGROUND
+
+    def missed(grey: int) -> set[str]:
+        results: dict[str, Any] = {}
+        build_program(actions, partial(_stand_in, labels=labels, grey=grey), check=False)(results)
+        return {rule.name for rule in rules if rule.name not in silent and rule.objection(results[rule.name])}
+
     try:
-        return not any(rule.objection(results[rule.name]) for rule in rules if rule.name not in silent)
+        if not (in_the_dark := missed(0)):
+            return True
+        return in_the_dark <= _shade_dependent(actions) and not all(map(missed, GREYS))
     except InspectionError:  # a limit in the wrong unit, which will make every part ERROR
         return False
 
 
-def _stand_in(call: Call, labels: Sequence[str]) -> Callable[..., Any]:
+def _shade_dependent(actions: Sequence[Action]) -> set[str]:
+    """The results that come from a picture by way of no mask or regions."""
+    names: set[str] = set()
+    for call in calls(actions):
+        from_picture = any(wire and (wire.kind.item is Image or wire.name in names) for wire in call.inputs)
+        if from_picture and call.result.kind.item not in (Mask, Regions):
+            names.add(call.result.name)
+    return names
+
+
+def _stand_in(call: Call, labels: Sequence[str], grey: int) -> Callable[..., Any]:
     """A measuring step runs if it can. That it fails here says nothing of a real belt, so then it measures zero."""
     finds = call.result.kind.item in (Image, Mask, Regions)
     runnable = not finds and not any(isinstance(setting, Resource) for setting in call.settings.values())
@@ -43,12 +61,12 @@ def _stand_in(call: Call, labels: Sequence[str]) -> Callable[..., Any]:
         if runnable:
             with suppress(Exception, SystemExit):
                 return checker(call.result.kind)(call.step.function(*inputs, **call.settings))
-        return nothing_for(call.result, labels)
+        return nothing_for(call.result, labels, grey)
 
     return run
 
 
-def nothing_for(wire: Wire, labels: Sequence[str]) -> Any:
+def nothing_for(wire: Wire, labels: Sequence[str], grey: int = 0) -> Any:
     kind = wire.kind.item
     if wire.kind.series:
         return ()
@@ -56,5 +74,13 @@ def nothing_for(wire: Wire, labels: Sequence[str]) -> Any:
         return kind(0, kind.base_unit, pixels=0)
     grid = Grid.of_frame(640, 480, Scale(0.1, "mm/px") if wire.scaled else None)
     black, labels = np.zeros((grid.height, grid.width), np.uint8), wire.labels or labels
-    values = Image(black, grid), Mask(black, grid, labels), Regions((), grid, labels), True, 0, 0.0, ""
+    values = (
+        Image(np.full_like(black, grey), grid),
+        Mask(black, grid, labels),
+        Regions((), grid, labels),
+        True,
+        0,
+        0.0,
+        "",
+    )
     return next((value for value in values if type(value) is kind), None)

@@ -113,6 +113,7 @@ def test_labels_are_checked_against_the_model():
         ("capture, faulty.dark_pixels, blobs, count: {label: dark}", "count <= 2"),
         (f"{FIND}, count, faulty.number: {{fault: raise}}", "count == 0"),
         ("capture, faulty.number: {fault: nan}", "number < 250"),
+        ("capture, faulty.shade", "shade in 100..120"),
     ],
 )
 def test_rules_that_would_pass_an_empty_belt_need_a_sensor(steps, rule):
