@@ -180,6 +180,13 @@ def test_frames_are_shared_read_only(server):
     assert part.measurements["shared"] == 1
 
 
+def test_every_step_has_run_before_the_first_part(server):
+    lay_out(server, GOOD, steps=f"{STEPS}, faulty.calls", link="mode: publish, hold: 1 ms, deadline: 9 s")
+    with Line(load_recipe("recipe.yaml"), load_station("station.yaml")) as line:
+        (part,) = line.run(1)
+    assert part.measurements["calls"] == 2
+
+
 def test_frames_that_keep_getting_lost_are_a_fault(port, server):
     lay_out(server)
     write("parts/0.png", b"not a picture")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from passline import Engine, Model, SetupError, load_recipe
-from support import BALL_SCREW, colour_model, picture, problems, recipe_text, write
+from support import BALL_SCREW, DISC, INSPECT, colour_model, needs, picture, problems, recipe_text, rows, write
 
 RECIPE = recipe_text("capture, segment: {model: model}, area", "require: [area < 1 px2]\npresence: sensor")
 
@@ -76,3 +76,19 @@ def test_telemetry_is_off_before_a_runtime_is_imported(runtime, switch):
     colour_model()
     environment = {key: value for key, value in os.environ.items() if key not in ("CI", switch)}
     assert subprocess.run([sys.executable, "-c", script], env=environment).returncode == 41
+
+
+def test_openvino_gives_f32_when_asked_although_it_prefers_bf16_on_some_processors():
+    reference = np.load(BALL_SCREW / "model/reference.npz")
+    with Model(path=BALL_SCREW / "model", runtime="openvino", precision="f32").open() as model:
+        error = np.linalg.norm(model.output(reference["pixels"]) - reference["logits"])
+    assert error < 1e-3 * np.linalg.norm(reference["logits"])
+
+
+def test_a_cold_start_needs_no_network(tmp_path):
+    offline = ["unshare", "--net", "--map-root-user"]
+    needs(not subprocess.run([*offline, "true"]).returncode, "allow network namespaces")
+    command = [INSPECT, "run", BALL_SCREW, "--images", DISC / "samples/1-good.jpg", "--json"]
+    no_caches = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "HF_HOME"], str(tmp_path))
+    done = subprocess.run([*offline, *command], env=no_caches, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, "pits" in rows(done)[0]["measurements"]) == (0, True)

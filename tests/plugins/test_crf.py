@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -148,3 +152,13 @@ def test_in_a_recipe_it_refines_each_region_in_its_place():
 def test_a_confidence_that_believes_the_opposite_is_refused():
     with pytest.raises(InspectionError, match="between 50 %"):
         crf(testing.image(texture()), testing.mask(texture() > 0), confidence=percent(30))
+
+
+def test_it_needs_no_compiler(tmp_path):
+    script = """if True:
+        import numpy as np
+        from passline_plugins.crf import dense_crf
+        print(dense_crf(np.zeros((8, 8), np.uint8), np.full((2, 8, 8), 0.5)).sum().round())
+    """
+    bare = os.environ | {"PATH": "", "CC": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=bare, text=True) == "64.0\n"

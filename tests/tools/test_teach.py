@@ -110,6 +110,16 @@ def test_too_few_good_parts_are_refused_however_many_pictures_show_them(differen
     assert not Path("model").exists()
 
 
+def test_one_part_photographed_over_and_over_sets_no_threshold():
+    for number in range(19):
+        pixels = weave(0)[:64, :64].copy()
+        pixels[0, number] ^= 1
+        write(f"good/{number}.png", pixels)
+    with pytest.raises(SetupError, match=r"hardly differ|graph differs"):
+        quick()
+    assert not Path("model").exists()
+
+
 def test_a_rate_needs_its_unit_and_the_step_a_taught_model():
     assert "needs a unit" in inspect("model", "teach", "good", "--out", "new", "--false-rejects", "0.01").stderr
     assert "inspect model teach" in problems(recipe_text(f"capture, {{anomaly: {{model: {colour_model()}}}}}"))[0]
