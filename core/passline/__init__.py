@@ -41,6 +41,7 @@ from ._settings import Label, NamedByPath, Settings
 from ._station import Station
 from ._station_file import load_station
 from ._step import Step, step
+from ._text import folded, read_bytes, read_text
 from ._tracked import Tracked
 from ._units import (
     ROUNDING,
@@ -61,6 +62,7 @@ from ._units import (
     px2,
 )
 from ._views import Views
+from ._yaml import read_yaml
 
 __all__ = [
     "DRAWN",
@@ -149,6 +151,7 @@ __all__ = [
     "deg",
     "describe",
     "find",
+    "folded",
     "hook",
     "load_recipe",
     "load_start",
@@ -160,7 +163,10 @@ __all__ = [
     "percent",
     "px",
     "px2",
+    "read_bytes",
     "read_frame",
+    "read_text",
+    "read_yaml",
     "recipe_schema",
     "runs_on_gpu",
     "start_process",

@@ -12,9 +12,8 @@ from typing_extensions import Self
 
 from ._errors import InspectionError
 from ._grid import Array, Box, Grid, transform
-from ._settings import Problems, Settings
+from ._settings import Settings, read_settings
 from ._units import Scale
-from ._yaml import read_yaml
 
 Row: TypeAlias = tuple[float, float, float]
 Side: TypeAlias = Annotated[int, Field(ge=16, le=16_000)]
@@ -66,11 +65,7 @@ class Calibration(Settings):
 
     @staticmethod
     def read(path: Path) -> "Calibration":
-        problems = Problems()
-        calibration = problems.read(Calibration, read_yaml(path))
-        problems.raise_any()
-        assert calibration
-        return calibration
+        return read_settings(Calibration, path)
 
     @property
     def scale(self) -> Scale:

@@ -10,10 +10,12 @@ import cv2
 import numpy as np
 
 from ._calibration import Calibration
-from ._errors import InspectionError
+from ._errors import InspectionError, SetupError
 from ._grid import Array
+from ._text import read_bytes
 
 MAX_PIXELS = 100_000_000
+MAX_SIDE = 1_000_000
 MAX_FILE_BYTES = 1_000_000_000
 EXIF_ORIENTATION = 0x0112
 EXIF_FLIPS = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
@@ -65,15 +67,9 @@ def read_frame(path: Path | str) -> Frame:
     """Read a picture file, turned upright and without its alpha channel."""
     path = Path(path)
     try:
-        if path.exists() and not path.is_file():
-            raise InspectionError("this is not an ordinary file")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InspectionError(f"the file is too large: the limit is {MAX_FILE_BYTES // 10**6} MB")
-        return Frame(decode_frame(path.read_bytes()).pixels, path.name)
-    except OSError as error:
-        raise LostFrame(f"cannot read {path.name}: {error.strerror}", path.name) from None
-    except InspectionError as error:
-        raise LostFrame(f"cannot read {path.name}: {error}", path.name) from None
+        return Frame(decode_frame(read_bytes(path, MAX_FILE_BYTES)).pixels, path.name)
+    except (InspectionError, SetupError) as error:
+        raise LostFrame(f"cannot read {path.name}: {str(error).removeprefix(f'{path}: ')}", path.name) from None
 
 
 def decode_frame(data: bytes) -> Frame:
@@ -100,10 +96,12 @@ def _read_header(data: bytes) -> tuple[str, int]:
             orientation = header.getexif().get(EXIF_ORIENTATION, 1) if header.format in ("JPEG", "MPO") else 1
     except PIL.Image.DecompressionBombError:
         raise too_large from None
-    except (OSError, ValueError):
+    except Exception:  # each format has errors of its own
         raise InspectionError("the file is truncated, or not a JPEG, PNG, TIFF, BMP, WebP, GIF or PNM") from None
     if header.width * header.height > MAX_PIXELS:
         raise too_large
+    if max(header.size) > MAX_SIDE:
+        raise InspectionError(f"the picture is too long: the limit is {MAX_SIDE} px")
     return header.mode, orientation
 
 

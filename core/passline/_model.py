@@ -1,6 +1,7 @@
 """Model folders: a graph, its description, and a reference that the runtime in use must reproduce."""
 
 import hashlib
+import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, lru_cache
@@ -12,10 +13,11 @@ from pydantic import Field, PositiveInt, model_validator
 from typing_extensions import Self
 
 from ._errors import InspectionError, SetupError, describe
+from ._frames import MAX_PIXELS
 from ._grid import Array
 from ._runtime import Accelerated, Computation, Runtime, choose_runtime
-from ._settings import NamedByPath, Problems, Settings
-from ._yaml import Text, read_yaml
+from ._settings import NamedByPath, Settings, read_settings
+from ._yaml import Text
 
 # How far the output may stray from the reference, as a share of its size (both root mean square).
 TOLERANCES = {"f32": 0.01, "f16": 0.02, "bf16": 0.1, "int8": 0.1}
@@ -35,7 +37,9 @@ class ModelInfo(Settings):
     fit: Literal["tile", "stretch", "letterbox"] = Field(
         default="tile", description="How a picture is brought to `size`."
     )
-    shrink: PositiveInt = Field(default=1, description="The graph sees tiles that were made smaller by this factor.")
+    shrink: int = Field(
+        default=1, ge=1, le=64, description="The graph sees tiles that were made smaller by this factor."
+    )
     reflectance: bool = Field(
         default=False, description="Three channels after the logits hold the picture, evenly lit."
     )
@@ -51,6 +55,8 @@ class ModelInfo(Settings):
             raise ValueError("context must be a multiple of stride, and a tile at least four times both")
         if self.size and any(side % self.stride for side in self.size):
             raise ValueError("size must be a multiple of stride")
+        if math.prod(self.size or [self.tile] * 2) > MAX_PIXELS:
+            raise ValueError(f"one pass of the graph takes at most {MAX_PIXELS // 10**6} megapixels")
         if self.fit != "tile" and not self.size:
             raise ValueError(f"fit: {self.fit} needs a size")
         return self
@@ -77,10 +83,7 @@ class Model(NamedByPath, Computation):
         if isinstance(written, dict | Model):
             return validate(written)
         model = validate(written)
-        try:
-            model.info  # noqa: B018 - read now, so that a broken folder is reported with the recipe's other problems
-        except SetupError as error:
-            raise ValueError("; ".join(error.problems)) from None
+        model.info  # noqa: B018 - read now, so that a broken folder is reported with the recipe's other problems
         return model
 
     @cached_property
@@ -89,10 +92,7 @@ class Model(NamedByPath, Computation):
         description = self.path / "model.yaml"
         if not description.is_file():
             raise SetupError(f"{self.path} is not a model folder: it has no model.yaml")
-        problems = Problems()
-        info = problems.read(ModelInfo, read_yaml(description))
-        problems.raise_any()
-        assert info
+        info = read_settings(ModelInfo, description)
         self._check_files(info)
         return info
 

@@ -184,7 +184,7 @@ def _load(path: Path, root: Node, problems: Problems, calibrations: Mapping[str,
 
 
 def _read_rules(rules: Node, scope: Scope, problems: Problems) -> tuple[Rule, ...]:
-    fixed_codes = [node.child("code").value for node in rules.items]
+    fixed_codes = {str(node.child("code").value) for node in rules.items}
     found = []
     for position, node in enumerate(rules.items, 1):
         text, code = str(node.value), position
@@ -192,7 +192,7 @@ def _read_rules(rules: Node, scope: Scope, problems: Problems) -> tuple[Rule, ..
             if not (coded := problems.read(CodedRule, node, "rule")):
                 continue
             text, code = coded.rule, coded.code
-        elif position in fixed_codes:
+        elif str(position) in fixed_codes:
             problems.add(node.place, f"this rule's reason code would be {position}, which is taken. Give it a `code`")
         with problems.at(node.place):
             found.append(parse_rule(text, code, scope))

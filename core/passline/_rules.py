@@ -21,7 +21,9 @@ OPERATORS = {
     "==": (True, True, True),
     "!=": (True, True, False),
 }
-_SPELLINGS = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!="})
+_SPELLINGS = str.maketrans(
+    {"≤": "<=", "≥": ">=", "≠": "!="} | dict.fromkeys("“”„", '"') | dict.fromkeys("\u2018\u2019", "'")
+)
 _RULE = re.compile(r"(?:(?P<quantifier>every|no) )?(?P<name>[^\W\d][\w.]*) ?(?P<test>.*)")
 _TEST = re.compile(r"in (?P<low>.+?) ?\.\. ?(?P<high>.+)|(?P<operator>[<>=!]+) ?(?P<limit>.+)|like (?P<pattern>.+)")
 
@@ -159,6 +161,8 @@ def _parse_test(test: str, wire: Wire) -> Limits | Pattern:
         limit, unit = _parse_limit(match["limit"], wire)
         below, above, inside = OPERATORS[operator]
         return Limits.between(limit if below else -math.inf, limit if above else math.inf, inside, unit)
+    if "..." in test:  # `0...5` would end at .5
+        raise ValueError("write a range with two dots, as in `0..5` or `0..0.5`")
     high, unit = _parse_limit(match["high"], wire)
     low, low_unit = split_unit(match["low"])
     if low_unit not in ("", unit):

@@ -9,7 +9,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, fie
 from pydantic_core import ErrorDetails
 
 from ._errors import SetupError, closest, suggest
-from ._yaml import Node, Place, Text
+from ._yaml import DECIMAL_COMMA, Node, Place, Text, read_yaml
+
+MOST_PROBLEMS = 100
 
 
 class Settings(BaseModel):
@@ -26,7 +28,10 @@ class Settings(BaseModel):
     @field_validator("*", mode="wrap")
     @classmethod
     def _anchor_path(cls, written: Any, validate: Any) -> Any:
-        return _anchored(validate(written), written)
+        try:
+            return _anchored(validate(written), written)
+        except SetupError as error:  # also from a file that a setting names, which joins the recipe's other problems
+            raise ValueError("; ".join(error.problems)) from None
 
 
 class NamedByPath(Settings):
@@ -50,6 +55,8 @@ class NamedByPath(Settings):
 def _anchored(value: Any, written: Any) -> Any:
     if type(value) in (list, tuple) and isinstance(written, list):
         return type(value)(map(_anchored, value, written)) if len(value) == len(written) else value
+    if type(value) is dict and isinstance(written, dict) and len(value) == len(written):
+        return dict(zip(value, map(_anchored, value.values(), written.values()), strict=True))
     return written.as_path() if isinstance(value, Path) and isinstance(written, Text) else value
 
 
@@ -81,7 +88,9 @@ class Problems:
         self._found: set[tuple[Place, str]] = set()
 
     def add(self, place: Place, message: str) -> None:
-        self._found.add((place, message))
+        if len(self._found) >= MOST_PROBLEMS:  # each suggestion takes time, and nobody reads on
+            self.raise_any()
+        self._found.add((place, f"{message.removesuffix('.')}. {place.hint}" if place.hint else message))
 
     @contextmanager
     def at(self, place: Place) -> Iterator[None]:
@@ -109,23 +118,33 @@ class Problems:
         return None
 
 
+def read_settings(kind: type[S], path: Path) -> S:
+    """A file that holds nothing but these settings."""
+    problems = Problems()
+    settings = problems.read(kind, read_yaml(path))
+    problems.raise_any()
+    assert settings
+    return settings
+
+
 def _explain(error: ErrorDetails, root: Node, owner: str, keys: list[str]) -> tuple[Place, str]:
     node = root.at(error["loc"])
     names = [name for name in (owner, *error["loc"]) if name and isinstance(name, str)]
-    parent, key = ".".join(names[:-1]) or "the file", names[-1]
+    *owners, key = names or ["the file"]
+    parent, whole = ".".join(owners) or "the file", ".".join([*owners, key])
+    if error["type"] in ("extra_forbidden", "float_type") and key[:1].isdigit() and node.value is None:
+        return node.start, f"{parent} has no setting '{key}'. {DECIMAL_COMMA}"
     if error["type"] == "extra_forbidden":
-        hint = "A decimal comma splits a value in two: write a point." if key[:1].isdigit() else suggest(key, keys)
-        if ":" in key:
-            hint = "Put a space after the colon."
+        hint = "Put a space after the colon." if ":" in key else suggest(key, keys)
         return node.start, f"{parent} has no setting '{key}'. {hint}"
     if error["type"] == "missing" and isinstance(error["loc"][-1], str):
         return node.start, f"{parent} needs the setting '{key}'"
     if error["type"] in ("model_type", "dict_type"):
-        return node.place, f"{'.'.join(names)} takes settings written as {{name: value}}"
+        return node.place, f"{whole} takes settings written as {{name: value}}"
     if error["type"] == "value_error":
-        return node.place, f"{'.'.join(names)}: {error['ctx']['error']}"
+        return node.place, f"{whole}: {error['ctx']['error']}"
     found = "" if node.entries or node.items else f", not {'empty' if node.value is None else repr(node.value)}"
-    return node.place, f"{'.'.join(names)}: {error['msg'].removeprefix('Input ')}{found}"
+    return node.place, f"{whole}: {error['msg'].removeprefix('Input ')}{found}"
 
 
 def _keys_at(kind: type[BaseModel], path: Iterable[str | int]) -> list[str]:

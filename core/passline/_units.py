@@ -15,17 +15,20 @@ NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
 ROUNDING = 1e-9
 """A relative difference below this is none: 80 px2 at 0.1 mm/px are exactly 0.8 mm2."""
 NEEDS_SCALE = "millimetres need a scale, such as `capture: {scale: 0.1 mm/px}`, or a station with a calibration"
-_SPELLINGS = str.maketrans({"²": "2", "^": None, "\u00b5": "u", "\u03bc": "u", " ": None})
+LARGEST = 1e15
+_SPELLINGS = str.maketrans({"²": "2", "^": None, "\u00b5": "u", "\u03bc": "u"})
 
 
 def split_unit(text: str) -> tuple[float, str]:
     """Take `0.8 mm²` apart into 0.8 and `mm2`. A bare number has the unit ``."""
     if re.search(r"\d,\d", text):
         raise ValueError(f"write '{text}' with a decimal point and no comma")
-    match = re.fullmatch(rf"\s*({NUMBER})\s*(.*?)\s*", text)
-    if not match or not math.isfinite(float(match[1])):
-        raise ValueError(f"'{text}' is not a number")
-    return float(match[1]), match[2].translate(_SPELLINGS).lower()
+    if re.search(r"\d[\s'\u2019]\d{3}", text):
+        raise ValueError(f"write '{text}' with no thousands mark")
+    match = re.fullmatch(rf"({NUMBER})(.*)", text.strip().replace("\N{MINUS SIGN}", "-"), re.DOTALL)
+    if not match or not abs(float(match[1])) <= LARGEST:
+        raise ValueError(f"'{text}' is not a number{f' up to {LARGEST:g}' if match else ''}")
+    return float(match[1]), "".join(match[2].lower().translate(_SPELLINGS).split())
 
 
 @total_ordering
@@ -63,6 +66,8 @@ class Quantity:
     @classmethod
     def parse(cls, text: object) -> Self:
         """Read a quantity as it is written in a recipe."""
+        if text is None:
+            raise ValueError(f"it is empty, but needs a value such as '{cls.example}'")
         return text if isinstance(text, cls) else cls(*split_unit(str(text)))
 
     @property

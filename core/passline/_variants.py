@@ -7,6 +7,9 @@ from ._errors import SetupError, suggest
 from ._settings import Problems
 from ._yaml import Node, Place, parse_yaml, read_yaml
 
+MOST_BASES = 20
+MOST_CHANGES = 1000
+
 
 def read_variant(path: Path, trial: Iterable[str], problems: Problems) -> Node:
     """The recipe at `path` laid over those it extends, with each `key=value` of `trial` applied."""
@@ -26,18 +29,30 @@ def _read(path: Path, variants: tuple[Path, ...], problems: Problems) -> Node:
     base, changes = root.entries.pop("extends", None), root.entries.pop("set", None)
     if base:
         variants = (*variants, path.resolve())
-        base_path = base.plain().as_path() if isinstance(base.value, str) else None
-        if base_path is None or not base_path.is_file():
-            raise SetupError(f"{base.place}: extends: there is no file {base_path or base.value}")
-        if base_path.resolve() in variants:
-            raise SetupError(f"{base.place}: extends: {base_path} ends up extending itself")
+        try:
+            base_path = _base_path(base, variants)
+        except SetupError as error:
+            raise SetupError(f"{base.place}: extends: {error}") from None
         root.value = _read(base_path, variants, problems).entries | root.entries
     if changes:
         if not changes.entries:
             problems.add(changes.start, "set takes changes written as {step.setting: value}")
+        if len(changes.entries) > MOST_CHANGES:
+            raise SetupError(f"{changes.start}: set takes at most {MOST_CHANGES} changes")
         for key, value in changes.entries.items():
             _set(root, key, value, problems)
     return root
+
+
+def _base_path(written: Node, variants: tuple[Path, ...]) -> Path:
+    path: Path | None = written.plain().as_path() if isinstance(written.value, str) else None
+    if path is None or not path.is_file():
+        raise SetupError(f"there is no file {path or written.plain()}")
+    if path.resolve() in variants:
+        raise SetupError(f"{path} ends up extending itself")
+    if len(variants) > MOST_BASES:
+        raise SetupError(f"a recipe rests on at most {MOST_BASES} others")
+    return path
 
 
 def _set(root: Node, key: str, value: Node, problems: Problems) -> None:

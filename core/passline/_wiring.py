@@ -42,7 +42,7 @@ class Wiring:
     def wire(self, steps: Node, scope: Scope) -> list[Action]:
         actions: list[Action] = []
         for node in steps.items:
-            if self._names.total() > MAX_STEPS:
+            if self._names.total() >= MAX_STEPS:
                 raise SetupError(f"{node.place}: a recipe has at most {MAX_STEPS} steps")
             if "each" in node.entries:
                 actions += self._each(node, scope)

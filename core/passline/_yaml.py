@@ -1,19 +1,27 @@
 """YAML read into nodes that remember where they were written."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, MappingNode, SequenceNode
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
+from ruamel.yaml.composer import Composer
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
 
 from ._errors import SetupError
+from ._text import read_bytes
 
 MAX_BYTES = 1_000_000
-MAX_NODES = 100_000
+MAX_NODES = 20_000
 MAX_DEPTH = 40
+TOO_MANY = f"the file holds more than {MAX_NODES} keys and values"
+DECIMAL_COMMA = "A decimal comma splits a value in two: write a point."
+BACKSLASHES = "in double quotes, a backslash is a code. Write a path with / instead"
 
 
 @dataclass(frozen=True, order=True)
@@ -24,6 +32,8 @@ class Place:
     folder: Path
     line: int = 0
     column: int = 0
+    hint: str = field(default="", compare=False)
+    """The likely cause of any problem here."""
 
     def __str__(self) -> str:
         return f"{self.source}:{self.line}:{self.column}" if self.line else self.source
@@ -35,7 +45,12 @@ class Text(str):
     folder: Path
 
     def as_path(self) -> Path:
-        return self.folder / self.replace("\\", "/")
+        """Refuses what Linux would take for the odd name of a folder, and perhaps create."""
+        if re.match(r"[A-Za-z]:[\\/]|\\\\", self):
+            raise SetupError(f"{self} is a place in Windows. Give a path on this box, or one from this file's folder")
+        if re.search(r"[\0-\x1f\x85\u2028\u2029]", self):
+            raise SetupError(f"{self!r} is no path: {BACKSLASHES}")
+        return self.folder / os.path.expanduser(self.replace("\\", "/"))  # noqa: PTH111 - Path's raises for `~name`
 
 
 @dataclass
@@ -87,71 +102,113 @@ class Node:
         return self.value
 
 
-def read_yaml(path: Path) -> Node:
-    """Read a file of settings."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise SetupError(f"{path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise SetupError(f"{path}: the file is larger than {MAX_BYTES // 10**6} MB")
-    root = parse_yaml(data, Place(str(path), path.parent, 1, 1))
+def read_yaml(path: Path, *, as_text: bool = False) -> Node:
+    """Read a file of settings. With `as_text`, every single value stays as it was written: `007` is not 7."""
+    root = parse_yaml(read_bytes(path, MAX_BYTES), Place(str(path), path.parent, 1, 1), as_text=as_text)
     if not root.entries:
         raise SetupError(f"{root.place}: expected settings, one `key: value` to a line")
     return root
 
 
-def parse_yaml(data: bytes | str, origin: Place) -> Node:
-    yaml = YAML(typ="safe", pure=True)
+def parse_yaml(data: bytes | str, origin: Place, *, as_text: bool = False) -> Node:
+    yaml = YAML(typ="base" if as_text else "safe", pure=True)
+    yaml.Composer = _Composer
     try:
         root = yaml.compose(data)
         return Node(None, origin) if root is None else _Builder(yaml, origin).build(root, 0)
     except MarkedYAMLError as error:
-        problem = "indent with spaces, not tabs" if "'\\t'" in error.problem else error.problem
-        if isinstance(data, bytes) and "\N{NO-BREAK SPACE}".encode() in data:
-            problem += ". The file holds no-break spaces, as text copied from a web page can: make them ordinary ones"
-        context = f" ({error.context} on line {error.context_mark.line + 1})" if error.context_mark else ""
-        raise SetupError(f"{_place(origin, error.problem_mark)}: not valid YAML: {problem}{context}") from None
-    except YAMLError:
+        raise SetupError(f"{_place(origin, error.problem_mark)}: {_explain(error, data)}") from None
+    except ReaderError as error:
+        if error.encoding == "unicode" and error.character:
+            raise SetupError(f"{origin.source}: take out the invisible character U+{error.character:04X}") from None
         raise SetupError(f"{origin.source}: this is not UTF-8 text. Save it as UTF-8") from None
     except RecursionError:
         raise SetupError(f"{origin.source}: nested more than {MAX_DEPTH} deep") from None
-    except (ValueError, KeyError) as error:  # a value that does not fit its tag
+    except (AssertionError, LookupError, OverflowError, ValueError) as error:  # a value that does not fit its tag
         raise SetupError(f"{origin.source}: not valid YAML: {error}") from None
+
+
+def _explain(error: MarkedYAMLError, data: bytes | str) -> str:
+    problem = error.problem
+    if problem == TOO_MANY:
+        return TOO_MANY
+    if "escape" in problem:
+        problem = BACKSLASHES
+    elif "'\\t'" in problem:
+        problem = "indent with spaces, not tabs"
+    if isinstance(data, bytes) and "\N{NO-BREAK SPACE}".encode() in data:
+        problem += ". The file holds no-break spaces, as text copied from a web page can: make them ordinary ones"
+    context = f" ({error.context} on line {error.context_mark.line + 1})" if error.context_mark else ""
+    return f"not valid YAML: {problem}{context}"
 
 
 def _place(origin: Place, mark: Any) -> Place:
     return Place(origin.source, origin.folder, mark.line + 1, mark.column + 1) if origin.line else origin
 
 
+class _Composer(Composer):
+    """Gives up at the limit, since parsing a megabyte of short values would take half a minute."""
+
+    nodes = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.nodes += 1
+        if self.nodes > MAX_NODES:
+            raise MarkedYAMLError(problem=TOO_MANY, problem_mark=self.parser.peek_event().start_mark)
+        return super().compose_node(parent, index)
+
+
 class _Builder:
+    """Counts anew, since aliases can make a short file enormous."""
+
     def __init__(self, yaml: YAML, origin: Place) -> None:
         self.constructor, self.origin = yaml.constructor, origin
-        self.built: Iterator[int] = itertools.count()
+        self.nodes = self.characters = 0
 
     def build(self, node: Any, depth: int) -> Node:
-        place = _place(self.origin, node.start_mark)
+        place = self._counted(node)
         if depth > MAX_DEPTH:
             raise SetupError(f"{place}: nested more than {MAX_DEPTH} deep")
-        if next(self.built) > MAX_NODES:  # aliases can make a short file enormous
-            raise SetupError(f"{place}: the file holds more than {MAX_NODES} values")
         if isinstance(node, SequenceNode):
-            return Node([self.build(item, depth + 1) for item in node.value], place)
+            return self._list(node.value, place, depth)
         if isinstance(node, MappingNode):
             return Node(self._entries(node, depth), place)
         return Node(self.constructor.construct_object(node), place)
 
+    def _counted(self, node: Any) -> Place:
+        place = _place(self.origin, node.start_mark)
+        self.nodes += 1
+        self.characters += len(node.value) if isinstance(node, ScalarNode) else 0
+        if self.nodes > MAX_NODES:
+            raise SetupError(f"{place}: {TOO_MANY}")
+        if self.characters > MAX_BYTES:
+            raise SetupError(f"{place}: with its aliases, the file is larger than {MAX_BYTES // 10**6} MB")
+        return place
+
+    def _list(self, written: list[Any], place: Place, depth: int) -> Node:
+        """`[14,5]` may well be two numbers, so a decimal comma is only suspected, for when something is wrong."""
+        whole = Node([self.build(item, depth + 1) for item in written], place)
+        for index, (left, right) in enumerate(itertools.pairwise(written)):
+            if _split_by_comma(left, right):
+                for node in whole, *whole.items[index : index + 2]:
+                    node.place = replace(node.place, hint=DECIMAL_COMMA)
+        return whole
+
     def _entries(self, mapping: Any, depth: int) -> dict[str, Node]:
         entries: dict[str, Node] = {}
         for key, value in mapping.value:
-            place = _place(self.origin, key.start_mark)
+            place = self._counted(key)
             if not isinstance(key.value, str):
                 raise SetupError(f"{place}: a key must be a plain name")
             if key.value in entries:
                 raise SetupError(f"{place}: '{key.value}' is given twice")
-            entries[key.value] = Node(self.build(value, depth + 1).value, _place(self.origin, value.start_mark), place)
+            entries[key.value] = replace(self.build(value, depth + 1), key_place=place)
         merged = entries.pop("<<", Node([], self.origin))
         for defaults in merged.items or [merged]:
             entries = defaults.entries | entries
         return entries
+
+
+def _split_by_comma(left: Any, right: Any) -> bool:
+    touching = isinstance(left, ScalarNode) and right.start_mark.index == left.end_mark.index + 1
+    return touching and isinstance(right, ScalarNode) and left.value[-1:].isdigit() and right.value[:1].isdigit()

@@ -16,7 +16,7 @@ LARGEST = 4096
 def _degrees(hues: str) -> tuple[float, float]:
     """The ends of `50..60 deg`."""
     low, dots, high = (part.strip() for part in hues.partition(".."))
-    if not dots:
+    if not dots or "..." in hues:
         raise ValueError("write a range, as in 50..60 deg")
     return Angle.parse(f"{low} deg" if low[-1:].isdigit() else low).to("deg"), Angle.parse(high).to("deg")
 

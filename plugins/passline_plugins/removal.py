@@ -37,10 +37,7 @@ class Curve(NamedByPath):
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
-        try:
-            self.fit  # noqa: B018 - made now, so that a bad file is reported with the recipe's other problems
-        except SetupError as error:
-            raise ValueError(str(error)) from None
+        self.fit  # noqa: B018 - made now, so that a bad file is reported with the recipe's other problems
         return self
 
     def __str__(self) -> str:

@@ -2,14 +2,16 @@
 
 import csv
 import io
+import itertools
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
-from passline import SetupError
+from passline import SetupError, folded, read_text
 
-MOST_BYTES = 5_000_000
-HEADER_WITHIN = 30  # rows
+MOST_ROWS = 500_000
+HEADER_WITHIN = 30  # lines
 
 
 class Sheet:
@@ -18,16 +20,16 @@ class Sheet:
     A heading fits if it holds the wanted word, in any case. It may end in a unit, as in `Spark area (mm²)`.
     """
 
-    def __init__(self, path: Path, *wanted: str) -> None:
-        self.path = path
-        rows, self._delimiter = self._table(wanted)
-        (_, self._header), *body = rows
-        self._columns = {name: self._column(name) for name in wanted}
-        self._rows = [(line, cells) for line, cells in body if any(cells) and cells != self._header]
+    def __init__(self, path: Path, *wanted: str, optional: Sequence[str] = ()) -> None:
+        self.path, text = path, read_text(path).replace("\0", "")  # which fixed-width exports pad with
+        start, self._delimiter = self._find_header(text, wanted)
+        (_, self._header), *body = self._read(text, start)
+        self._columns = {name: self._column(name) for name in (*wanted, *optional) if _fitting(self._header, name)}
+        self._rows = [(line, cells) for line, cells in body if cells != self._header]
         width = max(index for index, heading in enumerate(self._header, 1) if heading)
         for line, cells in self._rows:
             if any(cells[width:]):
-                raise self._problem(line, "there are more cells than headings. Has a decimal comma split a number?")
+                raise self._problem(line, "there are more cells than headings. Does one hold a comma, as 1,5 does?")
 
     def unit(self, name: str) -> str:
         """What stands in brackets in a column's heading, with `mm²` as `mm2`, or nothing."""
@@ -35,8 +37,9 @@ class Sheet:
         return match[1] if match else ""
 
     def texts(self, name: str) -> list[str]:
-        index = self._columns[name]
-        return [cells[index] if index < len(cells) else "" for _, cells in self._rows]
+        """An optional column that is not there is empty."""
+        index = self._columns.get(name)
+        return [cells[index] if index is not None and index < len(cells) else "" for _, cells in self._rows]
 
     def numbers(self, *names: str) -> list[list[float]]:
         """These columns, which all use a decimal point or all a decimal comma."""
@@ -57,24 +60,33 @@ class Sheet:
             numbers.append(number)
         return [numbers[index * len(self._rows) :][: len(self._rows)] for index in range(len(names))]
 
-    def _table(self, wanted: tuple[str, ...]) -> tuple[list[tuple[int, list[str]]], str]:
-        """The rows from the header on, each with its line, and the delimiter under which that header appears."""
-        try:
-            if self.path.stat().st_size > MOST_BYTES:
-                raise SetupError(f"{self.path} is larger than {MOST_BYTES // 10**6} MB")
-            text = self.path.read_text("utf-8-sig", "replace")
-            for delimiter in ";\t,|":
-                reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-                rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-                for start, (_, cells) in enumerate(rows[:HEADER_WITHIN]):
-                    fits = [_fitting(cells, name) for name in wanted]
-                    if all(fits) and len(set().union(*fits)) >= len(wanted):
-                        return rows[start:], delimiter
-        except OSError as error:
-            raise SetupError(f"cannot read {self.path}: {error.strerror}") from None
-        except csv.Error as error:
-            raise SetupError(f"cannot read {self.path}: {error}. Save it as CSV in UTF-8") from None
+    def _find_header(self, text: str, wanted: Sequence[str]) -> tuple[int, str]:
+        """How many lines lie above the header, and the delimiter under which it appears."""
+        lines = list(itertools.islice(io.StringIO(text[: csv.field_size_limit()], ""), HEADER_WITHIN))
+        for delimiter in ";\t,|":
+            reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
+            for cells in reader:
+                fits = [_fitting(cells, name) for name in wanted]
+                if all(fits) and len(set().union(*fits)) >= len(wanted):
+                    return start, delimiter
+                start = reader.line_num
         raise SetupError(f"{self.path} needs a line with the headings {' and '.join(wanted)}. Save it as CSV in UTF-8")
+
+    def _read(self, text: str, start: int) -> list[tuple[int, list[str]]]:
+        """The rows that hold anything, each with its line. Strictly, since an open quote would swallow the rest."""
+        lines = itertools.islice(io.StringIO(text, ""), start, None)
+        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
+        rows, line = [], start + 1
+        try:
+            for cells in itertools.islice(reader, MOST_ROWS + 1):
+                if any(cells := [cell.strip() for cell in cells]):
+                    rows.append((line, cells))
+                line = start + reader.line_num + 1
+            if next(reader, None) is not None:
+                raise SetupError(f"{self.path} has more than {MOST_ROWS:,} rows, which is the limit")
+        except csv.Error as error:
+            raise self._problem(line, f"a cell that starts with a quote must end with one ({error})") from None
+        return rows
 
     def _column(self, name: str) -> int:
         first, *more = _fitting(self._header, name)
@@ -89,7 +101,7 @@ class Sheet:
 
 def _fitting(headings: list[str], name: str) -> list[int]:
     """A heading that is just the name goes before those that only hold it."""
-    words = [re.findall(r"[^\W_]+", re.split(r"[(\[]", heading)[0].casefold()) for heading in headings]
+    words = [re.findall(r"[^\W_]+", re.split(r"[(\[]", folded(heading))[0]) for heading in headings]
     holding = [index for index, own in enumerate(words) if name in own]
     return [index for index in holding if words[index] == [name]] or holding
 

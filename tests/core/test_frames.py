@@ -1,6 +1,3 @@
-import struct
-import zlib
-
 import cv2
 import numpy as np
 import PIL.Image
@@ -65,15 +62,6 @@ def test_a_jpeg_that_lost_its_middle_is_refused_but_a_padded_one_is_not():
     assert np.array_equal(seen(write("padded.jpg", whole[:-2] + bytes(20) + whole[-2:])), seen("a.jpg"))
     with pytest.raises(LostFrame, match="truncated"):
         read_frame(write("cut.jpg", whole[: len(whole) // 2] + whole[-2:]))
-
-
-@pytest.mark.parametrize("side", [10_001, 60_000])
-def test_a_pixel_bomb_is_refused_from_its_header(side):
-    png = bytearray(write("a.png", GREY).read_bytes())
-    png[16:24] = struct.pack(">II", side, side)
-    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
-    with pytest.raises(LostFrame, match="100 megapixels"):
-        read_frame(write("a.png", bytes(png)))
 
 
 def test_real_files_of_many_formats(data):

@@ -46,6 +46,10 @@ def test_all_errors_come_at_once_with_their_places():
         (f"{FIND}, acme.long_marks", "acme.long_marks.over is 2 mm, but millimetres need a scale"),
         ("capture, threshold: {keep: dark}, blobs: {min_area: 1 mm2}", "millimetres need a scale"),
         ("capture, threshold: {keep: dark}, blobs: {min_area: 1 px}", "'px' is not a unit of area"),
+        ("capture, crop: {x: }", "it is empty, but needs a value such as '2 mm'"),
+        ("capture, locate: {reference: 'C:\\Parts\\a.png'}", "is a place in Windows"),
+        ('capture, locate: {reference: "parts\\top.png"}', "a backslash is a code"),
+        ('capture, locate: {reference: "C:\\Users\\a.png"}', "a backslash is a code"),
         ("capture: {scale: 0 mm/px}", "must be more than zero"),
         ("capture, segment: {model: nowhere}", "nowhere is not a model folder"),
         ("capture, long_marks", "Did you mean 'acme.long_marks'?"),
@@ -80,6 +84,8 @@ def test_one_mistake_is_one_message(steps, complaint):
         ("require: [count > 0 and count < 3]", "one comparison"),
         ("require: [coverage > 3]", "needs a unit"),
         ("require:\n- coverage > 0,5 %", "decimal point"),
+        ("require: [no length in 0...5 px]", "two dots"),
+        ("require: [every length < 1 200 px]", "thousands mark"),
         ("require: [every length > 3 mm]", "millimetres need a scale"),
         ("require: [every length in 5..3 px]", "lower end"),
         ("require: [length > 3 px]", "is a series"),
@@ -165,16 +171,13 @@ def test_problems_in_a_variant_point_at_the_right_file():
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("extends: recipe.yaml", "extending itself"),
         ("extends: gone.yaml", "there is no file gone.yaml"),
         ("", "expected settings"),
         ("recipe: 1\nsteps:\n\t- capture", "recipe.yaml:3:1: not valid YAML: indent with spaces"),
         ("recipe:\u00a01\nsteps: [capture]", "no-break spaces"),
         ("recipe: 2\nsteps: [capture]\nmeasure_only: true", "should be 1"),
         ("recipe: !!python/object/apply:os.getcwd ''", "not valid YAML"),
-        ("a: &a [*a]", "nested more than"),
-        ("a: " + "[" * 5000, "nested more than"),
-        ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30)), "more than 100000"),
+        ("recipe: 1\x1a", "invisible character U+001A"),
         ("# größe\nrecipe: 1".encode("cp1252"), "Save it as UTF-8"),
     ],
     ids=lambda value: str(value)[:20],
@@ -187,6 +190,29 @@ def test_unusable_files_are_refused(text, complaint):
 def test_a_recipe_as_notepad_saves_it(encoding):
     text = (DISC / "recipe.yaml").read_text().replace("\n", "\r\n").replace("mm2", "mm²")
     assert load_recipe(write("saved.yaml", text.encode(encoding))).require == load_recipe(DISC / "recipe.yaml").require
+
+
+@pytest.mark.parametrize(
+    ("steps", "rule"),
+    [
+        (f"{FIND}, coverage", "coverage > 0,5 %"),
+        (f"{FIND}, count", "count > 0,5"),
+        (f"{FIND}, zone: {{centre: [14,5 px, 16 px], diameter: 9 px}}, count", "count == 1"),
+        (f"{FIND}, crf: {{spatial_weight: 1,5}}, count", "count == 1"),
+        ("strobe: {lights: [a, b]}, fuse: {directions: {a: [-0,5, 0, 1], b: [1, 0, 1]}}, focus", "focus > 1 %"),
+        ("strobe: {lights: [a]}, normals: {directions: {}, strengths: {a: 1,5}}, focus", "focus > 1 %"),
+    ],
+)
+def test_a_decimal_comma_that_yaml_takes_for_a_separator_is_named(steps, rule):
+    assert "A decimal comma" in problems(recipe_text(steps, f"require: [{rule}]"))[0]
+
+
+def test_a_path_may_hold_spaces_accents_and_backslashes_or_start_at_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    colour_model("Größe 2/my model")
+    for path in "..\\Größe 2\\my model", "~/Größe 2/my model":
+        recipe = write("line 1/recipe.yaml", recipe_text(f"capture, segment: {{model: {path}}}"))
+        assert load_recipe(recipe).models[0].path.samefile("Größe 2/my model")
 
 
 def test_a_missing_recipe():

@@ -16,6 +16,7 @@ from support import picture, problems, recipe_text, write
         "\ufeffArea;Rate\r\n1200,5;0,25\r\n3000;2\r\n;\r\n",
         "Area against rate;;\n\nNote;Removal rate (mm³/s);Spark_area [px²]\na, b;,25;1.200,50\n\n;2,0;3.000\n",
         'sep=,\n area , rate ,\n"1,200.5", 0.25,\n"3,000", 2e0,',
+        '"Trial" 7\rarea,rate,note\r1200.5,0.25,"two\rlines"\r3000,2\0,5" disc\r',
         'area,rate\n"1200,5","0,25"\n3000,2\n',
         "area\tarea before\trate\n1 200,5\t7\t0,25\narea\tarea before\trate\n3 000\t7\t+2\n",
     ],
@@ -28,14 +29,16 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
     ("text", "message"),
     [
         (b"", "needs a line with the headings area and rate"),
-        ("area,rate\n1,2".encode("utf-16"), "Save it as CSV in UTF-8"),
+        ("area,rate\n1,2".encode("utf-16"), "t.csv:1: this is not UTF-8 text"),
+        ("area;rate;by\n1;2;Bo\n3;4;Möller".encode("cp1252"), "t.csv:3: this is not UTF-8 text"),
+        (b'area,rate,note\n1,2,\n3,4,"worn\n5,6,\n', "t.csv:3: a cell that starts with a quote"),
         (b"area;rate\n1.200;2\n", r"t.csv:2: '1.200' may be 1.2 or 1200"),
         (b"area;rate\n1.5;2,5\n3.5;1\n", "t.csv:2: '2,5' is not a number like the others"),
         (b"area,rate\n1,5,2,5\n", "t.csv:2: there are more cells than headings"),
         (b"area,rate\n1,2\n3\n", "t.csv:3: a number is missing"),
         (b"area,rate\n1,nan\n", "'nan' is not a number"),
         (b"side area,front area,rate\n1,2,3\n", "'side area' and 'front area' could both be the area"),
-        (b"area,rate\n" + b"1,2\n" * 2_000_000, "larger than 5 MB"),
+        (b"area,rate" + b"\n" * 500_002, "more than 500,000 rows"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -62,7 +65,7 @@ def test_the_curve_does_not_guess(area, message):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (None, "cannot read"),
+        (None, "curve.csv: No such file"),
         ("area,rate (mm3/s)\n1,1\n2,2\n3,3", "the heading of the area needs one of these in brackets: px2"),
         ("area (px2),rate (mm3/s)\n", "needs 3 or more different areas"),
         ("area (px2),rate (mm3/s)\n1,-1\n2,2\n3,3", "no negative number"),

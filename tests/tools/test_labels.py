@@ -64,6 +64,7 @@ FORMATS = {
     },
     "coco polygon": {"images/a.png": PNG, "annotations/all.json": coco(segmentation=[np.ravel(OUTLINE).tolist()])},
     "coco box": {"a.png": PNG, "_annotations.coco.json": coco(segmentation=[])},
+    "coco box as text": {"a.png": PNG, "all.json": coco(bbox=["40", "30", "60", "30"])},
     "coco runs": {"a.png": PNG, "all.json": coco(segmentation={"size": [120, 160], "counts": RUNS})},
     "coco packed runs": {"a.png": PNG, "all.json": coco(segmentation={"size": [120, 160], "counts": PACKED})},
     "yolo box": {"images/a.png": PNG, "labels/a.txt": "1 0.4375 0.375 0.375 0.25\r\n", "data.yaml": "names: [no, pit]"},
@@ -72,6 +73,8 @@ FORMATS = {
         "a.txt": "0 " + " ".join(map(str, np.divide(OUTLINE, (160, 120)).ravel())),
         "classes.txt": "pit",
     },
+    "yolo from macOS": {"Gro\u0308sse 1.png": PNG, "grösse 1.txt": "0\t.4375\t.375\t.375\t.25", "classes.txt": "pit"},
+    "voc boxes from Windows": {"b.png": PNG, "a.xml": VOC.replace("old", "C:\\Old\\b").encode("utf-16")},
     "voc boxes": {"JPEGImages/a.png": PNG, "Annotations/a.xml": VOC},
     "voc masks": {"JPEGImages/a.png": PNG, "SegmentationClass/a.png": PIT, "class_names.txt": "_background_\npit"},
 }
@@ -102,6 +105,8 @@ def test_every_format_gives_the_same_mask_and_box(name):
         ("masks", {"classes.txt": "background\npit\ndent"}, "classes.txt: no picture shows the class 'dent'"),
         ("masks", {"classes.txt": "background\npit\nPit"}, "classes.txt: list the classes, one different name"),
         ("masks", {"parts.csv": "image,part\nb.png,1"}, "parts.csv: it gives no part for a.png"),
+        ("masks", {"classes.txt": "pit".encode("utf-16")}, "classes.txt:1: this is not UTF-8"),
+        ("masks", {"parts.csv": "image,part\na.png,Größe".encode("cp1252")}, "parts.csv:2: this is not UTF-8"),
         ("labelme", {"b.png": PNG}, "b.png has no labels"),
         ("labelme", {"b.json": labelme()}, "a.png is labelled twice"),
         ("labelme", {"b.json": labelme()[:-9]}, "b.json: this is not valid JSON"),
@@ -117,6 +122,9 @@ def test_every_format_gives_the_same_mask_and_box(name):
         ("yolo box", {"labels/a.txt": "1 0 0 1 1\n1 70 45 60 30"}, "a.txt: line 2 .* fractions"),
         ("yolo box", {"labels/a.txt": "1 0,5 0,5 0,1 0,1"}, "a.txt: line 1 .* decimal points"),
         ("voc boxes", {"Annotations/a.xml": VOC[:-5]}, "a.xml: unclosed token"),
+        ("voc boxes", {"Annotations/a.xml": VOC.replace("pit", "Riß").encode("cp1252")}, "a.xml: .* UTF-8"),
+        ("voc boxes", {"Annotations/a.xml": VOC.replace("40", "40,5")}, "a.xml: .* decimal comma"),
+        ("yolo box", {"data.yaml": "names:\n\t- pit"}, "data.yaml:2:1: .* not tabs"),
         ("voc masks", {"SegmentationClass/a.png": 255 * PIT}, "a.png: it marks only 255"),
     ],
 )
@@ -149,6 +157,20 @@ def test_shapes_without_an_outline_get_an_area_and_groups_share_a_box():
     assert data.classes == ("background", "pit", "Scratch", "speck")
     assert np.bincount(sample.truth.ravel())[[1, 2, 3, 255]] == pytest.approx([np.pi * 400, 1900, 85, 200], rel=0.1)
     assert sample.boxes.tolist() == [[1, 10, 10, 50, 50], [2, 65, 5, 155, 45], [3, 25, 85, 35, 95]]
+
+
+def test_a_class_keeps_the_name_that_a_recipe_would_type():
+    shapes = {"label": "Lo\u0308chlein"}, {"label": "LÖCHLEIN"}
+    assert load({"a.png": PNG, "a.json": labelme(*shapes)}).classes == ("background", "Löchlein")
+    write("yolo/a.png", PNG), write("yolo/a.txt", "0 .5 .5 .1 .1"), write("yolo/data.yaml", "names: [007]")
+    assert load_dataset(Path("yolo")).classes == ("background", "007")
+
+
+def test_parts_are_read_from_any_table_and_told_apart_by_their_folders():
+    table = "Parts of lot 7\n\nImage file;Part no.;Split\nTür 1\\a.png;Spindle  7;Train\nTür 2\\a;8;valid\n"
+    files = {f"Tu\u0308r {n}/{name}": content for n in (1, 2) for name, content in FORMATS["labelme"].items()}
+    samples = load(files | {"parts.csv": table}).samples
+    assert [(sample.part, sample.split) for sample in samples] == [("spindle 7", "train"), ("8", "val")]
 
 
 def test_labels_meet_a_picture_that_exif_turns_upright():

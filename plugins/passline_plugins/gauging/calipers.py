@@ -41,8 +41,11 @@ class Profiles(NamedTuple):
         if not 1 <= length <= LONGEST:
             raise InspectionError(f"a caliper is 1 to {LONGEST} px long, and this is {length:.1f} px")
         distances = STEP * np.arange(-OVERRUN, math.ceil(length / STEP) + 1 + OVERRUN)
+        # The ends come first, since all the samples of a mistyped length could fill the memory.
+        _check_in_view(image, pairs(starts[:, None] + directions[:, None] * distances[[OVERRUN, -OVERRUN - 1]]))
         places = pairs(starts[:, None] + directions[:, None] * distances)
-        _check_in_view(image, places[:, OVERRUN:-OVERRUN])
+        if image.grid.inside is not None:
+            _check_in_view(image, places[:, OVERRUN:-OVERRUN])
         corner = np.floor(places[:, [0, -1]].min((0, 1))).clip(0).astype(int)
         far = np.minimum(places[:, [0, -1]].max((0, 1)) + 2, (image.grid.width, image.grid.height)).astype(int)
         near = image.crop(Box(*corner.tolist(), *(far - corner).tolist())).grey.astype(np.float32)

@@ -1,12 +1,11 @@
 """The readings of a gauge study, from a CSV file or from the records."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from passline import SetupError, Verdict
+from passline import SetupError, Verdict, folded
 from passline_plugins.records.record import Query
 from passline_plugins.records.store import Store
 from passline_plugins.spreadsheet import Sheet
@@ -31,7 +30,7 @@ def from_csv(path: Path, measurement: str, by: str | None, decimal: str | None) 
     for word in filter(None, (measurement, by)):
         if not word.isalnum():
             raise SetupError(f"name a column by one word of its heading, and not by '{word}'")
-    value, operator = measurement.casefold(), by and by.casefold()
+    value, operator = folded(measurement), by and folded(by)
     sheet = Sheet(path, "part", *filter(None, [operator]), value)
     values = _numbers(sheet, value, decimal)
     parts, operators = _names(sheet, "part"), _names(sheet, operator) if operator else [""] * len(values)
@@ -60,7 +59,7 @@ def _names(sheet: Sheet, column: str) -> list[str]:
 def _one_spelling(names: Sequence[str]) -> list[str]:
     """People type them, so letter case and spacing do not count."""
     first: dict[str, str] = {}
-    return [first.setdefault("".join(unicodedata.normalize("NFKC", name).casefold().split()), name) for name in names]
+    return [first.setdefault(folded(name).replace(" ", ""), name) for name in names]
 
 
 def from_records(store: Store, query: Query, measurement: str, by: str | None, *, named: bool) -> Readings:

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from passline import Array, Image, SetupError, read_frame
+from passline import Array, Image, SetupError, decode_frame, read_frame
 
 from .labels import read_labels
 from .labels.canvas import IGNORE, Annotation, Canvas, Classes
@@ -126,11 +126,7 @@ def _read_samples(folder: Folder, annotations: list[Annotation], classes: Classe
 
 
 def _read_picture(annotation: Annotation) -> Array:
-    if not annotation.embedded:
-        return Image.of(read_frame(annotation.picture)).rgb
-    with tempfile.TemporaryDirectory() as scratch:  # so that it meets the decoder that every other picture does
-        Path(scratch, "imageData").write_bytes(annotation.embedded())
-        return Image.of(read_frame(Path(scratch, "imageData"))).rgb
+    return Image.of(decode_frame(annotation.embedded()) if annotation.embedded else read_frame(annotation.picture)).rgb
 
 
 def _once_each(folder: Folder, annotations: list[Annotation]) -> list[Annotation]:

@@ -1,12 +1,21 @@
 """`parts.csv`, which says what physical part each picture shows."""
 
-import csv
-import io
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
-from .labels.folder import Folder, read_text, split_named
+from passline import folded
+from passline_plugins.spreadsheet import Sheet
+
+from .labels.folder import Folder, split_named
+
+
+class Row(NamedTuple):
+    places: set[str]
+    """The folders in the picture's path, as it was written."""
+    part: str
+    split: str
 
 
 def read_parts(folder: Folder, pictures: Sequence[Path]) -> dict[Path, tuple[str, str]]:
@@ -17,44 +26,24 @@ def read_parts(folder: Folder, pictures: Sequence[Path]) -> dict[Path, tuple[str
             rows = _rows(file)
             for picture in pictures:
                 with folder.reading(file):
-                    parts[picture] = _entry(
-                        rows[picture.stem.casefold()] + rows[picture.name.casefold()], picture, folder
-                    )
+                    parts[picture] = _entry(rows[folded(picture.stem)] + rows[folded(picture.name)], picture, folder)
     return parts
 
 
-def _rows(file: Path) -> dict[str, list[dict[str, str]]]:
-    """The rows, by the name of their picture."""
-    text = read_text(file).strip()
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    try:
-        header, *lines = [
-            [cell.strip() for cell in line] for line in csv.reader(io.StringIO(text), delimiter=delimiter)
-        ] or [[]]
-    except csv.Error as error:
-        raise ValueError(error) from None
-    columns = [name.casefold() for name in header]
-    if columns.count("image") != 1 or columns.count("part") != 1:
-        raise ValueError("its first line must name the columns image and part")
-    rows = defaultdict(list)
-    for line in lines:
-        row = defaultdict(str, zip(columns, line, strict=False))
-        rows[PureWindowsPath(row["image"]).name.casefold()].append(row)
-    return rows  # type: ignore[return-value]
+def _rows(file: Path) -> dict[str, list[Row]]:
+    """By the name of their picture."""
+    sheet, rows = Sheet(file, "image", "part", optional=["split"]), defaultdict(list)
+    for image, part, split in zip(*map(sheet.texts, ("image", "part", "split")), strict=True):
+        path = PureWindowsPath(folded(image))
+        rows[path.name].append(Row(set(path.parts[:-1]), folded(part), split_named(split) or split))
+    return rows
 
 
-def _entry(rows: list[dict[str, str]], picture: Path, folder: Folder) -> tuple[str, str]:
-    def fits(row: dict[str, str]) -> bool:
-        """Pictures of one name are told apart by their folders."""
-        places = [place.casefold() for place in PureWindowsPath(row["image"]).parts[:-1]]
-        return set(places) <= set(folder.places(picture)) and folder.split_of(picture) in (
-            "",
-            split_named(row["split"]),
-        )
-
-    entries = {
-        (" ".join(row["part"].casefold().split()), row["split"]) for row in [row for row in rows if fits(row)] or rows
-    }
+def _entry(rows: list[Row], picture: Path, folder: Folder) -> tuple[str, str]:
+    """Pictures of one name are told apart by their folders."""
+    places, own_split = set(folder.places(picture)), folder.split_of(picture)
+    fitting = [row for row in rows if row.places <= places and (not own_split or row.split in ("", own_split))]
+    entries = {(row.part, row.split) for row in fitting or rows}
     if len(entries) > 1:
         raise ValueError(f"its rows for {picture.name} disagree")
     part, split = entries.pop() if entries else ("", "")
@@ -62,4 +51,4 @@ def _entry(rows: list[dict[str, str]], picture: Path, folder: Folder) -> tuple[s
         raise ValueError(f"it gives no part for {picture.name}")
     if split and not split_named(split):
         raise ValueError(f"the split of {picture.name} is '{split}', but must be train, val or test")
-    return part, split_named(split)
+    return part, split

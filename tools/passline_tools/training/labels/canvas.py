@@ -1,5 +1,6 @@
 """What every label format is turned into: a class for each pixel, and a box for each thing."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,25 +10,28 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from passline import Array
+from passline import Array, folded
 
 IGNORE = 255
 """Marks pixels that are neither learnt nor scored."""
 BACKGROUND_NAMES = ("background", "_background_", "__background__")
 SUBPIXEL_BITS = 4
+LONGEST_OUTLINE = 500
+"""Times the picture's width plus its height. The time to fill a tangle grows with the square of its length."""
+THICKEST = 32_767
 
 
 class Classes:
     """Class names, whatever their letter case. If the list is closed, any other name is a mistake."""
 
     def __init__(self, names: Iterable[str] = ("background",), closed_by: str = "") -> None:
-        self.names, self.closed_by = [" ".join(name.split()) for name in names], closed_by
+        self.names, self.closed_by = list(map(_tidy, names)), closed_by
 
     def index(self, name: str) -> int:
-        name, known = " ".join(str(name or "").split()), [known.casefold() for known in self.names]
-        if name.casefold() in known:
-            return known.index(name.casefold())
-        if name.casefold() in BACKGROUND_NAMES:
+        name, known = _tidy("" if name is None else str(name)), list(map(folded, self.names))
+        if folded(name) in known:
+            return known.index(folded(name))
+        if folded(name) in BACKGROUND_NAMES:
             return 0
         if name == "__ignore__":
             return IGNORE
@@ -40,6 +44,11 @@ class Classes:
             raise ValueError(f"there are more than {IGNORE - 1} classes")
         self.names.append(name)
         return len(self.names) - 1
+
+
+def _tidy(name: str) -> str:
+    """As a recipe would spell it. macOS stores an accent apart from its letter, and a keyboard does not."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 class Canvas:
@@ -77,11 +86,15 @@ class Canvas:
 
     def polygon(self, label: str, outline: ArrayLike, group: object = None) -> None:
         points, self.outlined = _points(outline, least=3), True
+        if np.abs(np.diff(points, axis=0)).sum() > LONGEST_OUTLINE * (self.width + self.height):
+            raise ValueError(f"an outline of '{label}' is over {LONGEST_OUTLINE} times as long as the picture's sides")
         cv2.fillPoly(self.truth, [_fixed_point(points)], self._add(label, points, group), shift=SUBPIXEL_BITS)
 
     def stroke(self, label: str, path: ArrayLike, thickness: float, group: object = None) -> None:
         """A line with round ends. One point makes a disc."""
         points, self.outlined = _points(path, least=1), True
+        if not thickness <= THICKEST:
+            raise ValueError(f"a circle of '{label}' is more than {THICKEST} px wide")
         index = self._add(label, np.vstack([points - thickness / 2, points + thickness / 2]), group)
         line = _fixed_point(np.vstack([points, points[-1:]]))
         cv2.polylines(self.truth, [line], False, index, max(1, round(thickness)), shift=SUBPIXEL_BITS)

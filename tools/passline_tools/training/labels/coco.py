@@ -58,7 +58,7 @@ def _draw(image: dict[str, Any], things: list[Any], names: dict[Any, str], canva
                 # Labelme exports a rectangle as a polygon of two corners.
                 (canvas.rectangle if len(outline) == 4 else canvas.polygon)(label, outline, group=number)
         else:
-            x, y, width, height = thing["bbox"]
+            x, y, width, height = map(float, thing["bbox"])
             canvas.rectangle(label, [(x, y), (x + width, y + height)])
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import PIL.Image
 
 from .canvas import Annotation, Canvas, Classes
 from .folder import Folder, read_json
+from .masks import open_mask
 
 # Lines and points have no width of their own. Labelme's own masks draw them this wide.
 STROKE = 10
@@ -58,7 +58,7 @@ def _draw(content: dict[str, Any], canvas: Canvas) -> None:
                 for point in points:
                     canvas.stroke(label, point, STROKE, group)
             case "mask":
-                patch = PIL.Image.open(io.BytesIO(base64.b64decode(shape["mask"]))).convert("L")
+                patch = open_mask(io.BytesIO(base64.b64decode(shape["mask"])), canvas).convert("L")
                 canvas.stamp(label, np.asarray(patch), np.min(points, 0), group)
             case unknown:
                 raise ValueError(f"there is no shape_type '{unknown}'")

@@ -1,15 +1,17 @@
 """Mask folders: a picture of class indices for each photograph."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
 
-from passline import Array, SetupError
+from passline import MAX_PIXELS, Array, SetupError
 
 from .canvas import BACKGROUND_NAMES, IGNORE, Annotation, Canvas, Classes
 from .folder import Folder
@@ -41,8 +43,22 @@ def _draw(file: Path, names: Sequence[str], canvas: Canvas) -> None:
     canvas.indices(mask, names)
 
 
+def open_mask(file: Path | BinaryIO, canvas: Canvas) -> PIL.Image.Image:
+    """One that is far larger than its picture is refused before it is decoded."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", PIL.Image.DecompressionBombWarning)
+            opened = PIL.Image.open(file)  # OpenCV would turn a palette's indices into colours
+    except PIL.Image.DecompressionBombError:
+        raise ValueError(f"the mask is too large: the limit is {MAX_PIXELS // 10**6} megapixels") from None
+    if opened.width * opened.height > 2 * canvas.truth.size:
+        opened.close()
+        canvas.expect(*opened.size, "its mask is")
+    return opened
+
+
 def read_mask(file: Path, canvas: Canvas) -> Array:
-    with PIL.Image.open(file) as opened:  # OpenCV would turn a palette's indices into colours
+    with open_mask(file, canvas) as opened:
         if opened.format == "JPEG":
             raise ValueError("JPEG changes the values of a mask. Export it again as PNG")
         mask = np.asarray(PIL.ImageOps.exif_transpose(opened))

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 
+from passline import folded, read_bytes, read_text
+
 from .canvas import IGNORE, Annotation, Canvas, Classes
-from .folder import Folder, read_text, split_named
+from .folder import Folder, split_named
 from .masks import read_mask
 
 
@@ -21,7 +23,7 @@ def read_masks(folder: Folder, known: Sequence[str]) -> tuple[Classes, list[Anno
     for file in mask_files(folder):
         with folder.reading(file):
             picture, draw = folder.picture_for(file, stems=[file.stem]), partial(_draw_mask, file, names)
-            annotations.append(Annotation(file, picture, draw, split=splits.get(file.stem, "")))
+            annotations.append(Annotation(file, picture, draw, split=splits.get(folded(file.stem), "")))
     return Classes(["background", *names[1:]]), annotations
 
 
@@ -29,13 +31,28 @@ def read_boxes(folder: Folder) -> tuple[Classes, list[Annotation]]:
     annotations, splits = [], _splits(folder, "main")
     for file in folder.ending(".xml"):
         with folder.reading(file):
-            root = ElementTree.parse(file).getroot()
-            if root.tag != "annotation":
-                raise ValueError("this XML is not Pascal VOC, which starts with <annotation>")
+            root = _read_xml(file)
             # Its own name comes first: <filename> goes stale when a pair of files is renamed.
-            picture = folder.picture_for(file, stems=[file.stem, Path(root.findtext("filename", "").strip()).stem])
-            annotations.append(Annotation(file, picture, partial(_draw_boxes, root), split=splits.get(file.stem, "")))
+            written = PureWindowsPath(root.findtext("filename", "").strip())
+            picture = folder.picture_for(file, stems=[file.stem, written.stem])
+            split = splits.get(folded(file.stem), "")
+            annotations.append(Annotation(file, picture, partial(_draw_boxes, root), split=split))
     return folder.allowed_labels(), annotations
+
+
+class _WithoutEntities(ElementTree.TreeBuilder):
+    def doctype(self, *_: object) -> None:
+        raise ValueError("Pascal VOC has no <!DOCTYPE>, whose entities can make a short file enormous")
+
+
+def _read_xml(file: Path) -> ElementTree.Element:
+    try:
+        root = ElementTree.fromstring(read_bytes(file), ElementTree.XMLParser(target=_WithoutEntities()))
+    except (ElementTree.ParseError, LookupError) as error:
+        raise ValueError(f"{error}. It must be valid XML, in UTF-8 unless its first line names another") from None
+    if root.tag != "annotation":
+        raise ValueError("this XML is not Pascal VOC, which starts with <annotation>")
+    return root
 
 
 def _splits(folder: Folder, kind: str) -> dict[str, str]:
@@ -43,7 +60,7 @@ def _splits(folder: Folder, kind: str) -> dict[str, str]:
     for file in folder.ending(".txt"):
         if folder.places(file)[-2:] == ["imagesets", kind] and split_named(file.stem):
             with folder.reading(file):
-                splits |= {line.strip(): split_named(file.stem) for line in read_text(file).splitlines()}
+                splits |= {folded(line): split_named(file.stem) for line in read_text(file).splitlines()}
     return splits
 
 
@@ -60,6 +77,8 @@ def _draw_boxes(root: ElementTree.Element, canvas: Canvas) -> None:
     canvas.expect(root.findtext("size/width"), root.findtext("size/height"))
     for thing in root.iterfind("object"):
         edges = [thing.findtext(f"bndbox/{edge}", "") for edge in ("xmin", "ymin", "xmax", "ymax")]
+        if "," in "".join(edges):
+            raise ValueError("a <bndbox> has a decimal comma, and needs a point")
         if not all(edges):
             raise ValueError("an <object> has no complete <bndbox>")
         canvas.rectangle(thing.findtext("name", ""), [float(edge) for edge in edges])

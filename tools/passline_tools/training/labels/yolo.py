@@ -5,24 +5,22 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
-from passline import SetupError
+from passline import SetupError, folded, read_bytes, read_text, read_yaml
 
 from .canvas import Annotation, Canvas, Classes
-from .folder import Folder, read_text
+from .folder import Folder
 
 LISTS = ("classes.txt", "obj.names", "_darknet.labels")
 OVERHANG = 0.1
 
 
 def files(folder: Folder) -> list[Path]:
-    stems = {picture.stem.casefold() for picture in folder.pictures}
+    stems = {folded(picture.stem) for picture in folder.pictures}
     return [
         file
         for file in folder.ending(".txt")
-        if file.name.casefold() not in LISTS and ("labels" in folder.places(file) or file.stem.casefold() in stems)
+        if file.name.casefold() not in LISTS and ("labels" in folder.places(file) or folded(file.stem) in stems)
     ]
 
 
@@ -42,15 +40,13 @@ def read(folder: Folder, known: Sequence[str]) -> tuple[Classes, list[Annotation
 
 def _described(folder: Folder) -> dict[int, str]:
     """The `names` in a data.yaml, whatever that file is called."""
-    others = (file.name.casefold() for file in folder.ending(".yaml", ".yml") if b"names" in file.read_bytes())
+    others = (file.name.casefold() for file in folder.ending(".yaml", ".yml") if b"names" in read_bytes(file))
     if not (file := folder.named("data.yaml", *others)):
         return {}
     try:
-        names = YAML(typ="base").load(file.read_bytes())["names"]  # the base loader keeps a class called `no` as text
+        names = read_yaml(file, as_text=True).plain()["names"]
         pairs = enumerate(names) if isinstance(names, list) else names.items()
         return {int(number): name.strip() for number, name in pairs}
-    except YAMLError as error:
-        raise SetupError(f"{file}: this is not valid YAML: {' '.join(str(error).split())}") from None
     except (AttributeError, KeyError, TypeError, ValueError):
         raise SetupError(f"{file}: it must list the classes under `names`") from None
 
