@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cv2
 import httpx2
+import limits
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
@@ -19,6 +20,7 @@ from passline import Engine, load_recipe, load_station, read_frame
 from passline_plugins.records.record import Query
 from passline_tools.reporting.contents import report_on
 from passline_tools.web import api, floor, office
+from passline_tools.web.access import Throttle
 from passline_tools.web.app import create_app
 from passline_tools.web.site import Site
 from records import AWKWARD, START, disc_station, record
@@ -133,6 +135,13 @@ def test_what_is_no_usable_photo_is_refused_and_not_recorded(client, site, photo
 def test_a_body_of_unstated_length_is_limited_too(client):
     chunks = (b" " * 1000 for _ in range(100))
     assert client.put("/api/lot", content=chunks, headers={"Content-Type": "application/json"}).status_code == 413
+
+
+def test_one_address_cannot_flood_the_station(client, monkeypatch):
+    monkeypatch.setattr(Throttle, "REQUESTS", limits.parse("3 per hour"))
+    assert [client.get("/api/parts").status_code for _ in range(4)] == [200, 200, 200, 429]
+    other = TestClient(client.app, "http://localhost:8000", client=("127.0.0.2", 1))
+    assert other.get("/api/parts").status_code == 200
 
 
 def test_search_pages_summary_and_reviews(client, site):

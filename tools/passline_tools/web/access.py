@@ -112,12 +112,17 @@ Manager = Annotated[User, Depends(manager)]
 
 
 class Throttle:
-    """Limits the guesses at one name, and those from one address."""
+    """Limits the requests from one address, its guesses at passwords, and the guesses at one name."""
 
+    REQUESTS = parse("1000 per 10 seconds")
     FOR_A_NAME, FROM_AN_ADDRESS = parse("5 per minute"), parse("30 per 10 minutes")
 
     def __init__(self) -> None:
         self._limiter = strategies.MovingWindowRateLimiter(storage.MemoryStorage())
+
+    def request(self, address: str) -> None:
+        if not self._limiter.hit(self.REQUESTS, address):
+            raise HTTPException(429, f"Too many requests: the limit is {self.REQUESTS}s.", {"Retry-After": "10"})
 
     def attempt(self, name: str, address: str) -> None:
         """It counts before the password is checked, so that guesses side by side gain nothing."""

@@ -44,6 +44,7 @@ def create_app(site: Site, *, on_network: bool = False) -> FastAPI:
     @app.middleware("http")
     async def guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
         try:
+            app.state.throttle.request(request.client.host if request.client else "")
             request.state.user = await run_in_threadpool(admit, request, site.accounts, on_network=on_network)
             response = await call_next(request)
         except (HTTPException, StoreError) as error:
