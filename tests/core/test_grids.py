@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passline import Box, InspectionError, Mask, Scale, mm, testing
+from passline import Box, Grid, InspectionError, Mask, Scale, mm, testing
 from passline_plugins.blobs import blobs
 from passline_plugins.threshold import threshold
 from support import picture
@@ -19,6 +19,38 @@ def test_a_mark_keeps_its_place_and_size_through_crop_and_resize(x, y, width, he
     centre = view.grid.locate([moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]], frame.grid)
     assert centre[0] == pytest.approx([54.5, 64.5], abs=0.2)
     assert weights.sum() * view.grid.pixel_area == pytest.approx(15 * 15, rel=0.03)
+
+
+def derived(grid, draw):
+    """A crop, a resize, a turn or a warp of a grid."""
+    width, height = draw(st.integers(4, 60)), draw(st.integers(4, 60))
+    match draw(st.sampled_from(["crop", "resize", "turn", "warp"])):
+        case "crop":
+            x, y = draw(st.integers(0, grid.width // 4)), draw(st.integers(0, grid.height // 4))
+            return grid.crop(Box(x, y, grid.width - 2 * x, grid.height - y))
+        case "resize":
+            return grid.resize(width, height)
+        case "turn":
+            turn = cv2.getRotationMatrix2D((grid.width / 2, grid.height / 2), draw(st.floats(-180, 180)), 1)
+            return grid.move(grid.width, grid.height, np.vstack([turn, (0, 0, 1)]))
+    nudges = np.reshape(draw(st.lists(st.floats(-0.1, 0.1), min_size=8, max_size=8)), (4, 2))
+    return grid.warp(grid.box.corners + nudges * (grid.width, grid.height), width, height)
+
+
+@given(st.data(), st.integers(1, 4))
+def test_places_lengths_and_areas_are_the_frames_through_any_chain(data, links):
+    frame = grid = Grid.of_frame(160, 120, Scale(0.5, "mm/px"))
+    chain = [grid := derived(grid, data.draw) for _ in range(links)]
+    corners = grid.in_frame(grid.box.corners)
+    for other in frame, *chain:
+        assert other.in_frame(grid.locate(grid.box.corners, other)) == pytest.approx(corners, abs=1e-6)
+    diagonal = grid.distance(*grid.box.corners[::2])
+    assert diagonal.to("mm") == pytest.approx(0.5 * np.linalg.norm(corners[0] - corners[2]))
+    whole = grid.area_of(np.ones((grid.height, grid.width)))
+    assert whole.to("mm2") == pytest.approx(0.25 * cv2.contourArea(corners.astype(np.float32)), rel=0.01)
+
+    seen = grid.project(np.ones((grid.height, grid.width), np.uint8), frame)
+    assert seen[grid.cover(frame).slices].sum() == seen.sum() > 0
 
 
 def test_sizes_are_right_under_perspective():

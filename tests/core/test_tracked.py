@@ -1,5 +1,7 @@
 """The rules of the tracked handshake, one by one."""
 
+import random
+
 import pytest
 
 from passline import MAGIC, ErrorCode, Fault, Outcome, PlcBlock, State, Tracked, Verdict, VisionHead
@@ -141,3 +143,44 @@ def test_a_stop_is_for_good(talk):
     talk.station.stop(talk.now)
     talk.wait(0.2)
     assert talk.send()[1:10] == (MAGIC, *[0] * 8)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_whatever_comes_in_whatever_order_only_a_timely_pass_of_this_link_is_shown_as_one(talk, seed):
+    """The PLC keeps to no protocol, and workers answer late, twice, or for parts that were given up."""
+    chance, started, earned, settled, shown = random.Random(seed), [], set(), [], 0
+    for _ in range(3000):
+        event, head = chance.randrange(100), talk.wait(0)
+        if event < 30:
+            if part := talk.shoot(chance.randrange(6)):
+                started.append((part, head.link_id, []))
+        elif event < 60 and started:
+            part, _, answers = chance.choice(started[-4:])
+            answers.append(chance.choice([PASS, FAIL, Outcome(Verdict.MEASURED)]))
+            talk.judge(part, answers[-1])
+            if answers == [PASS] and talk.now <= part.triggered + 1:
+                earned.add(part)
+        elif event < 80:
+            talk.send(result_ack=chance.choice([head.result_id, chance.randrange(6)]))
+        elif event < 90:
+            talk.send(link_id=head.link_id, recipe=0, magic=MAGIC)
+            talk.wait(0.2)
+        elif event < 93:
+            talk.send(**{chance.choice(PlcBlock._fields): chance.randrange(2**16)})
+        elif event < 95:
+            talk.wait(chance.uniform(0, 1), chance.choice(list(Fault)))
+        settled += talk.station.settled()
+        if (head := talk.wait(0)).pass_id:
+            shown += 1
+            assert (head.state, head.verdict, head.result_id) == (State.RUN, 1, head.pass_id)
+            waiting = [
+                part.id
+                for part, link_id, _ in started
+                if link_id == head.link_id and part in earned and not part.acknowledged
+            ]
+            assert head.pass_id in waiting
+    talk.station.stop(talk.now)
+    settled += talk.station.settled()
+    assert len(set(settled)) == len(settled)
+    assert {part for part in settled if part.passed} <= earned <= {part for part, *_ in started} <= set(settled)
+    assert shown > 50

@@ -1,6 +1,7 @@
 """The ADS adapter, against pyads' test server and against our own simulator."""
 
 import struct
+from contextlib import suppress
 
 import pyads
 import pytest
@@ -132,3 +133,19 @@ def test_the_simulator_answers_any_packet_in_kind_or_finds_it_short(command, gro
         assert len(data) < 16
     else:
         assert ads.HEADER.unpack_from(reply) == (bytes(6), 30000, target, 851, command, 5, len(reply) - 32, 0, 99)
+
+
+@given(st.lists(st.integers(0, 65535), min_size=1, max_size=5), st.integers(5, 7))
+def test_the_simulator_writes_a_whole_variable_or_nothing(words, size):
+    runtime = ads.AdsRuntime({"Main.Words": ads.Variable(memory := [7] * 5, 1, 3, "H")})
+
+    def ask(command, *fields, rest=b""):
+        data = struct.pack(f"<{len(fields)}I", *fields) + rest
+        header = ads.HEADER.pack(bytes([127, 0, 0, 1, 1, 1]), 851, bytes(6), 30000, command, 4, len(data), 0, 99)
+        return runtime.answer(header + data)[32:]
+
+    handle, sent = ask(9, 0xF003, 0, 4, 10, rest=b"MAIN.words")[8], struct.pack(f"<{len(words)}H", *words)
+    with suppress(struct.error):  # the connection is then closed
+        ask(3, 0xF005, handle, size, rest=sent)
+    assert memory == [7, *(words if size == len(sent) else [7] * 3), 7]
+    assert struct.unpack("<2I3H", ask(2, 0xF005, handle, 6)) == (0, 6, *memory[1:4])
