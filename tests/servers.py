@@ -14,6 +14,12 @@ from stations import eventually, free_port
 from support import INSPECT, needs
 
 
+def certify(folder):
+    """Write a `cert` for loopback that signs itself, and its `key`."""
+    command = "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=x"
+    subprocess.run([*command.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=folder, check=True)
+
+
 class Server:
     def __enter__(self):
         in_memory = "/dev/shm" if shutil.disk_usage("/dev/shm").free > 10**9 else None  # thousands of small files
@@ -74,7 +80,10 @@ class Mosquitto(Server):
         self.program = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
         needs(self.program, "install mosquitto")
         (self.folder / "acl").write_text("topic plant/#\n")
-        lines = [f"listener {self.port} 127.0.0.1", "allow_anonymous true", "acl_file acl"]
+        self.tls_port = free_port()
+        certify(self.folder)
+        lines = [f"listener {self.tls_port} 127.0.0.1", "certfile cert", "keyfile key"]
+        lines += [f"listener {self.port} 127.0.0.1", "allow_anonymous true", "acl_file acl"]
         (self.folder / "conf").write_text("\n".join([*lines, "user root", "log_dest none", ""]))
 
     def launch(self):

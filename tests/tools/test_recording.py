@@ -208,8 +208,8 @@ def test_a_station_outlasts_the_central_database_and_nothing_is_lost_or_doubled(
 
 
 @contextmanager
-def forwarded(store, url):
-    running = forwarding.Forwarding(store, load_station(disc_station(f"url: '{url}'")).records)
+def forwarded(store, url, setting="url"):
+    running = forwarding.Forwarding(store, load_station(disc_station(f"{setting}: '{url}'")).records)
     try:
         yield running
     finally:
@@ -271,6 +271,19 @@ def test_every_record_reaches_the_broker_although_the_cable_was_cut(store):
 
         disc_station(f"mqtt: 'mqtt://127.0.0.1:{broker.port}/forbidden'")
         assert "refuses the topic forbidden" in inspect("run", "disc.yaml", "--count", 1).stderr
+
+
+def test_over_tls_only_a_broker_that_the_system_trusts_gets_records(store, monkeypatch):
+    def published():
+        with store.database.reading() as connection:
+            return connection.exec_driver_sql("SELECT id FROM marks").scalars().all()
+
+    store.add([part := record()])
+    with Mosquitto() as broker, forwarded(store, f"mqtts://127.0.0.1:{broker.tls_port}/plant", "mqtt") as running:
+        eventually(lambda: "certificate verify failed" in str(running.alarms))
+        assert published() == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(broker.folder / "cert"))
+        eventually(lambda: published() == [part.id] and not running.alarms)
 
 
 @pytest.mark.parametrize(

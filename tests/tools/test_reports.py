@@ -10,14 +10,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from passline import Inspection, Verdict, decode_frame, load_recipe
+from passline_plugins.records.pictures import as_jpeg
 from passline_plugins.records.record import Query, Setup
 from passline_plugins.records.store import Store
 from passline_tools.cli import app
+from passline_tools.overlay import overlay_jpeg
 from passline_tools.reporting.capability import processes
 from passline_tools.reporting.contents import capability_table, report_on
 from passline_tools.reporting.summaries import Trend
 from records import AWKWARD, SETUP, disc_station, record
-from support import inspect, needs
+from support import DISC, inspect, needs
 
 BAD_TIMES = (["--since", "1/2/2027"], "2027-01-31"), (["--until", "0027-01-31"], "not a time")
 
@@ -103,6 +106,19 @@ def test_a_lots_report_names_what_judged_even_the_parts_without_a_measurement(st
     store.add([record(0), record(1, station="line-2", verdict="ERROR", setup=changed)])
     page = report_on(store, Query()).html()
     assert "<dd>line-1, line-2</dd>" in page and f"<dd>{SETUP.recipe_sha256}\nchanged</dd>" in page
+
+
+def test_an_overlay_leaves_out_a_name_that_it_cannot_draw():
+    recipe = load_recipe(DISC / "recipe.yaml")
+    chinese, latin, none = (overlay_jpeg(recipe, Inspection(name, Verdict.PASS)) for name in ("刮研", "W-1", ""))
+    assert chinese == none != latin
+
+
+@pytest.mark.parametrize(("shape", "shrunk"), [((901, 1201), (87, 115)), ((1, 99_999), (1, 16_000)), ((9, 9), (9, 9))])
+def test_a_picture_for_a_screen_keeps_its_shape_and_its_mean(shape, shrunk):
+    stripes = np.broadcast_to(np.arange(shape[1]) % 2 * 200, shape).astype(np.uint8)
+    pixels = decode_frame(as_jpeg(stripes, 100)).pixels
+    assert (pixels.shape, pixels.mean()) == (shrunk, pytest.approx(stripes.mean(), abs=2))
 
 
 def test_the_font_is_the_makers_own():

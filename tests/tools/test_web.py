@@ -3,7 +3,6 @@
 import re
 import ssl
 import struct
-import subprocess
 import zlib
 from contextlib import ExitStack
 from datetime import datetime, timedelta
@@ -24,7 +23,7 @@ from passline_tools.web.access import Throttle
 from passline_tools.web.app import create_app
 from passline_tools.web.site import Site
 from records import AWKWARD, START, disc_station, record
-from servers import serving
+from servers import certify, serving
 from stations import eventually
 from support import DISC, inspect, recipe_text, write
 
@@ -304,10 +303,7 @@ def test_a_network_needs_accounts_and_https_and_both_work():
     assert inspect("account", "add", "mes", "--role", "manager", input=f"{PASSWORD}\n").stdout == "mes is a manager.\n"
     assert "in the clear" in inspect(*network, timeout=60).stderr
     token = inspect("account", "token", "mes").stdout.strip()
-    certify = (
-        "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=x -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run(certify.split(), check=True, capture_output=True)
+    certify(Path())
     with serving("disc.yaml", "--cert", "cert", "--key", "key") as (url, _):
         options = {"verify": ssl.create_default_context(cafile="cert"), "trust_env": False, "timeout": 60}
         with httpx2.Client(base_url=url, **options) as client:
