@@ -82,6 +82,20 @@ def test_a_bad_part_among_the_good_is_named_and_does_not_set_the_threshold():
         assert anomaly(testing.image(other), model=model).pixels.any()
 
 
+def test_several_pictures_of_each_part_do_not_lower_the_threshold():
+    def shot(part, number):
+        """Each part has a grain of its own."""
+        grain = cv2.GaussianBlur(np.random.default_rng(part).normal(0, 150, (130, 130)), (0, 0), 2)
+        noise = np.random.default_rng([part, number]).normal(0, 1, (128, 128))
+        return (120 + grain[number : 128 + number, :128] + noise).clip(0, 255).astype(np.uint8)
+
+    for part, number in np.ndindex(12, 3):
+        write(f"good/{number}-{part}.png", shot(part, number))
+    assert "form 12 groups of look-alikes" in quick()
+    with Model(path="model").open() as model:
+        assert sum(anomaly(testing.image(shot(part, 0)), model=model).pixels.any() for part in range(20, 50)) <= 5
+
+
 def test_a_model_is_taught_on_what_the_recipe_shows_it():
     write("reference.png", cv2.resize(plates.reference(), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
     steps = "capture, {locate: {reference: reference.png}}, {anomaly: {model: model}}, anomaly_score"

@@ -20,13 +20,14 @@ from ..parts import read_parts
 from .network import BACKBONE, STRIDE
 
 MOST_PIXELS = 1000 * 256**2
-"""Of all the pictures together. Their features then take 0.8 GB."""
+"""Of all the pictures together. Their features then take 0.5 GB."""
 SHORTEST_SIDE = 4 * STRIDE
 
 
 class Example(NamedTuple):
     name: str
     part: str
+    """Empty if there is no `parts.csv`."""
     pixels: Array
     inside: Array | None
 
@@ -36,7 +37,7 @@ def read_examples(
 ) -> tuple[list[Example], ModelInfo]:
     """The different pictures, in name order. The model takes about `side`² pixels, in their usual shape."""
     files, listing = list_pictures(folder), Folder(folder)
-    parts = read_parts(listing, files)
+    parts = read_parts(listing, files) if listing.named("parts.csv") else {}
     listing.raise_any()
     if len(files) > (most := MOST_PIXELS // side**2):
         say(f"Of the {len(files)} pictures, {most} are used, evenly through their names")
@@ -59,7 +60,7 @@ def read_examples(
             inside = image.grid.inside
             if inside is not None:
                 inside = cv2.resize(inside.view(np.uint8), pixels.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-            example = Example(file.name, parts[file][0], pixels, inside)
+            example = Example(file.name, parts[file][0] if parts else "", pixels, inside)
             if (first := examples.setdefault(hashlib.sha256(pixels.data).digest(), example)) is not example:
                 say(f"{file.name} is left out: it is a copy of {first.name}")
     if not examples:

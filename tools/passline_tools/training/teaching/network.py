@@ -1,5 +1,7 @@
 """What a taught model computes: how far each patch of a picture lies from the nearest kind of good patch."""
 
+from collections.abc import Sequence
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -10,19 +12,20 @@ from passline_plugins.anomaly import STEEPNESS
 
 BACKBONE = "resnet18.a1_in1k"
 STRIDE, PATCH = 16, 8
-PROTOTYPES = 1536
+PROTOTYPES = 1024
 DIMENSIONS = 96
 """Prototypes differ only along this many main axes. Along the others, a patch is compared with the mean."""
-WHITENING = 0.2
-"""At 1, every axis would count alike, and at 0 by its spread."""
-LEVELLING = 0.75
-"""At 1, a distance would be counted wholly in its prototype's radii, and at 0 not at all."""
-HARDNESS = 50
-"""How abruptly one prototype's radius gives way to the next one's."""
+WHITENING = 0.3
+"""At 1, every main axis would count alike, and at 0 by its spread."""
+SUSPICION, CALMEST, WORST = 0.03, -8, 12
+"""A distance is multiplied by e to `SUSPICION` times the critic's log-odds, which are kept between these two."""
 
 
 class Backbone(nn.Module):
-    """From 8-bit RGB pixels (N, H, W, 3) to 384 ImageNet features for each patch."""
+    """From 8-bit RGB pixels (N, H, W, 3) to maps of ImageNet features, the finest first.
+
+    It also sees the picture at half its size, where a broad, faint flaw stands out from the grain.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,52 +38,59 @@ class Backbone(nn.Module):
         )
         self.eval().to(memory_format=torch.channels_last)
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        stages = self.stages((pixels.permute(0, 3, 1, 2).float() - self.mean) / self.spread)
-        fine, coarse = (functional.avg_pool2d(each, 3, stride=1, padding=1) for each in stages)
-        return torch.cat([fine, functional.interpolate(coarse, scale_factor=2.0, mode="bilinear")], 1)
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        whole = (pixels.permute(0, 3, 1, 2).float() - self.mean) / self.spread
+        maps = [*self.stages(whole), *self.stages(functional.avg_pool2d(whole, 2))]
+        # The zeros around a map count, which damps its border, where good pictures differ the most.
+        return [functional.avg_pool2d(each, 3, stride=1, padding=1) for each in maps]
+
+
+def features_of(maps: Sequence[Tensor]) -> Tensor:
+    """All of the backbone's features, for each patch."""
+    finest, *others = (each.float() for each in maps)
+    size = [int(side) for side in finest.shape[2:]]
+    return torch.cat([finest, *(functional.interpolate(each, size, mode="bilinear") for each in others)], 1)
+
+
+def patches_of(maps: Sequence[Tensor]) -> Tensor:
+    """The same for one picture, with a row for each patch."""
+    return features_of(maps)[0].flatten(1).T
 
 
 class Memory(nn.Module):
-    """From features to each patch's distance from its nearest prototype, in that prototype's radii.
+    """From features to how unlike the good ones each patch is.
 
-    Good edges vary far more than good flat faces. By distance alone, they would drown a faint mark on a face.
+    That is its distance from the nearest prototype. Good parts differ too, so a critic, which has learnt what made-up
+    flaws do to the features, makes the distance somewhat longer or shorter.
     """
 
-    def __init__(self, patches: Tensor) -> None:
-        """`patches` are the features of good parts, one to a row."""
+    def __init__(self, patches: Tensor, changes: Tensor) -> None:
+        """`patches` are of good parts, and `changes` are what flaws add to them."""
         super().__init__()
         mean = patches.mean(0)
-        variances, axes = (each.flip(-1) for each in torch.linalg.eigh(torch.cov(patches.T)))
-        axes = axes * (variances.clamp(min=0) + 0.01 * variances.mean() + 1e-9) ** (-WHITENING / 2)
-        whitened = (patches - mean) @ axes
-        main, lengths = whitened[:, :DIMENSIONS].contiguous(), whitened.square().sum(1)
+        centred = patches - mean
+        variances, axes = (each.flip(-1) for each in torch.linalg.eigh(centred.T @ centred / len(centred)))
+        variances, axes = variances.clamp(min=1e-9), axes[:, :DIMENSIONS]
+        weights = (variances[:DIMENSIONS] / variances[DIMENSIONS]) ** (-WHITENING / 2)
+        main = centred @ axes * weights
+        prototypes = _prototypes(main)
 
-        # Spread out first, so that what is rare gets prototypes too, and then moved to the middles of their own.
-        prototypes = main[_spread_out(main[:, :48].contiguous())]
-        nearest = _nearness(main, prototypes).argmax(1)
-        counts = torch.bincount(nearest, minlength=PROTOTYPES)[:, None]
-        sums = torch.zeros_like(prototypes).index_add_(0, nearest, main)
-        prototypes = torch.where(counts > 0, sums / counts.clamp(min=1), prototypes)
-        nearness, nearest = _nearness(main, prototypes).max(1)
-        squares = (lengths - nearness).clamp(min=0)
-        unit = squares.mean().clamp(min=1e-6)  # so that all stays near 1, where half precision is safe
-
-        # A prototype with few patches borrows from its neighbours, and from the mean of all.
-        neighbours = _nearness(prototypes, prototypes).topk(4).indices
-        totals, members = (torch.bincount(nearest, each, PROTOTYPES).float() for each in (squares / unit, None))
-        totals, members = (each + each[neighbours].sum(1) / 2 + 1 for each in (totals, members))
-        self.radii = (totals / members + 0.02)[:, None, None] ** (LEVELLING / 2)
-        axes, prototypes = axes / unit.sqrt(), prototypes / unit.sqrt()
-        self.whiten, self.compare = _linear(axes.T, -mean @ axes), _linear(2 * prototypes, -prototypes.square().sum(1))
+        squares = (main.square().sum(1) - _nearness(main, prototypes).amax(1)).mean() + variances[DIMENSIONS:].sum()
+        unit = squares.clamp(min=1e-6).sqrt()  # so that all stays near 1, where half precision is safe
+        self.mean, self.gain = mean[:, None, None], 1 / unit
+        self.shortening = (1 - weights.square())[:, None, None]
+        self.project = _linear(axes.T, torch.zeros(DIMENSIONS))
+        self.doubled, self.squares = (2 * prototypes * weights / unit).T, (prototypes / unit).square().sum(1)
+        self.critic = _critic(centred / unit, changes / unit)
 
     def forward(self, features: Tensor) -> Tensor:
-        whitened = self.whiten(features)
-        nearness = self.compare(whitened[:, :DIMENSIONS])
-        best = nearness.amax(1, keepdim=True)
-        radius = ((nearness - best) * HARDNESS + self.radii).amax(1, keepdim=True)
-        distance = ((whitened * whitened).sum(1, keepdim=True) - best).relu().sqrt()
-        return functional.avg_pool2d(distance / radius, 3, stride=1, padding=1, count_include_pad=False)
+        centred = (features - self.mean) * self.gain
+        main = self.project(centred)
+        lengths = (centred * centred).sum(1, keepdim=True) - (main * main * self.shortening).sum(1, keepdim=True)
+        nearness = main.permute(0, 2, 3, 1) @ self.doubled - self.squares  # OpenVINO reduces the last axis fastest
+        distance = (lengths - nearness.amax(3)[:, None]).relu().sqrt()
+        weight = (SUSPICION * self.critic(centred).clamp(CALMEST, WORST)).exp()
+        return functional.avg_pool2d(distance * weight, 3, stride=1, padding=1, count_include_pad=False)
 
 
 class Taught(nn.Module):
@@ -92,8 +102,22 @@ class Taught(nn.Module):
         self.eval()
 
     def forward(self, pixels: Tensor) -> Tensor:
-        odds = self.memory(self.backbone(pixels)) * (STEEPNESS / self.threshold)
+        odds = self.memory(features_of(self.backbone(pixels))) * (STEEPNESS / self.threshold)
         return torch.cat([odds * 0 + STEEPNESS, odds], 1)
+
+
+def _prototypes(patches: Tensor) -> Tensor:
+    """Spread out first, so that what is rare gets prototypes too, and then moved to the middles of their own."""
+    rough = patches[:, :32].T.contiguous()
+    lengths, chosen = rough.square().sum(0), [0]
+    apart = torch.full_like(lengths, torch.inf)
+    while len(chosen) < PROTOTYPES:
+        last = chosen[-1]
+        torch.minimum(apart, torch.addmv(lengths + lengths[last], rough.T, rough[:, last], alpha=-2), out=apart)
+        chosen.append(int(apart.numpy().argmax()))
+    nearest = torch.from_numpy(_nearness(patches, patches[chosen]).numpy().argmax(1))
+    sums, counts = patches[chosen].index_add_(0, nearest, patches), torch.bincount(nearest, minlength=PROTOTYPES)
+    return sums / (counts[:, None] + 1)
 
 
 def _nearness(patches: Tensor, prototypes: Tensor) -> Tensor:
@@ -101,15 +125,22 @@ def _nearness(patches: Tensor, prototypes: Tensor) -> Tensor:
     return torch.addmm(-prototypes.square().sum(1), patches, prototypes.T, alpha=2)
 
 
-def _spread_out(patches: Tensor) -> list[int]:
-    """Each is the furthest from those before it."""
-    lengths, chosen = patches.square().sum(1), [0]
-    apart = torch.full_like(lengths, torch.inf)
-    while len(chosen) < PROTOTYPES:
-        last = chosen[-1]
-        torch.minimum(apart, torch.addmv(lengths + lengths[last], patches, patches[last], alpha=-2), out=apart)
-        chosen.append(int(apart.numpy().argmax()))
-    return chosen
+def _critic(patches: Tensor, changes: Tensor, steps: int = 120, batch: int = 128, width: int = 48) -> nn.Module:
+    """A small network that gives the log-odds that one of `changes` was added to a patch."""
+    with torch.random.fork_rng([]), torch.enable_grad():  # type: ignore[no-untyped-call]
+        torch.manual_seed(0)
+        first, last, spread = nn.Linear(patches.shape[1], width), nn.Linear(width, 1), patches.std().clamp(min=1e-6)
+        optimizer = torch.optim.AdamW([*first.parameters(), *last.parameters()], 5e-3, weight_decay=0.3, fused=True)
+        schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
+        flawed = (torch.arange(3 * batch) >= 2 * batch).float()
+        for _ in range(steps):
+            good = patches[torch.randint(len(patches), [2 * batch])]
+            both = torch.cat([good, good[:batch] + changes[torch.randint(len(changes), [batch])]]) / spread
+            optimizer.zero_grad()
+            functional.binary_cross_entropy_with_logits(last(first(both).relu())[:, 0], flawed).backward()  # type: ignore[no-untyped-call]
+            optimizer.step()
+            schedule.step()
+    return nn.Sequential(_linear(first.weight / spread, first.bias), nn.ReLU(), _linear(last.weight, last.bias))
 
 
 def _linear(weights: Tensor, bias: Tensor) -> nn.Conv2d:

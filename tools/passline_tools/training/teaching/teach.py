@@ -7,18 +7,23 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+from sklearn.model_selection import GroupKFold
 from torch import Tensor
+from torch.nn import functional
 
 from passline import Array, Image, Model, ModelInfo, SetupError
 
 from ..export import export_graph, halve_weights
 from ..folders import check_free, describe, new_folder, pattern, write_reference
 from .examples import Example, read_examples
-from .network import Backbone, Memory, Taught
+from .flaws import with_flaws
+from .likeness import look_alikes
+from .network import PATCH, Backbone, Memory, Taught, features_of, patches_of
 
 FOLDS = 5
-PATCHES = 24_000
+PATCHES = 16_000
 """A memory is made from so many, drawn evenly from the pictures."""
+FLAWED_PIXELS = 32 * 256**2
 FEWEST_PARTS = 10
 EXPORT_TOLERANCE = 0.02
 """Of the threshold."""
@@ -31,23 +36,29 @@ def teach(
     """`false_rejects` is the share of good parts that may be rejected."""
     check_free(out)
     examples, info = read_examples(good, read, side, say)
-    parts = list(dict.fromkeys(example.part for example in examples))
-    if len(parts) < (needed := max(FEWEST_PARTS, math.ceil(round(1 / false_rejects, 6)) - 1)):
-        other = " Or allow more with --false-rejects" if len(parts) >= FEWEST_PARTS else ""
+    parts: Sequence[str | int] = [example.part or example.name for example in examples]
+    if (count := len(set(parts))) < (needed := max(FEWEST_PARTS, math.ceil(round(1 / false_rejects, 6)) - 1)):
+        other = " Or allow more with --false-rejects" if count >= FEWEST_PARTS else ""
         raise SetupError(
-            f"there are too few good parts to set a threshold: {len(parts)}, and {100 * false_rejects:g} % of false "
+            f"there are too few good parts to set a threshold: {count}, and {100 * false_rejects:g} % of false "
             f"rejects needs {needed}. Add pictures of other good parts.{other}"
         )
 
     backbone = Backbone()
-    features = [backbone(torch.from_numpy(example.pixels[None])).half() for example in examples]
-    folds = {part: index % FOLDS for index, part in enumerate(parts)}
+    maps = [[each.half() for each in backbone(torch.from_numpy(example.pixels[None]))] for example in examples]
+    if not any(example.part for example in examples):
+        parts = look_alikes([each[0] for each in maps], len(examples) / FOLDS)
+        if len(set(parts)) < len(examples):
+            say(f"The pictures form {len(set(parts))} groups of look-alikes, and each is held out whole")
+    samples, changes = _samples(maps), _changes(backbone, examples, maps)
+
+    def memory_of(chosen: Array) -> Memory:
+        return Memory(torch.cat([samples[index] for index in chosen]), changes)
+
     scores = np.empty(len(examples))
-    for fold in range(FOLDS):
-        held_out = [folds[example.part] == fold for example in examples]
-        memory = _memory([each for each, held in zip(features, held_out, strict=True) if not held])
-        for index in np.flatnonzero(held_out):
-            scores[index] = _peak(memory(features[index].float()), examples[index])
+    for known, held_out in GroupKFold(FOLDS).split(scores, groups=parts):
+        memory = memory_of(known)
+        scores[held_out] = [_peak(memory(features_of(maps[index])), examples[index]) for index in held_out]
     fence = _fence(scores)
     threshold = min(_quantile(scores, false_rejects), fence)
     rejected = float(np.mean(scores > threshold))
@@ -59,19 +70,31 @@ def teach(
     say(f"Held out, the median is {np.median(scores) / threshold:.0%} of the threshold, and {rejected:.1%} top it")
     say(f"See that those with the highest scores are good: {highest}")
 
-    features = [each for each, score in zip(features, scores, strict=True) if score <= fence]
-    trained_on = {**info.trained_on, "pictures": len(features)}
-    held = {"parts": len(parts), "wanted_false_rejects": false_rejects, "false_rejects": round(rejected, 4)}
+    kept = np.flatnonzero(scores <= fence)
+    trained_on = {**info.trained_on, "pictures": len(kept)}
+    held = {"parts": len(set(parts)), "wanted_false_rejects": false_rejects, "false_rejects": round(rejected, 4)}
     info = info.model_copy(update={"trained_on": trained_on, "scores": {"good_parts": held}})
     with new_folder(out) as folder:
-        _write(folder, Taught(backbone, _memory(features), threshold), info, examples[0].pixels)
+        _write(folder, Taught(backbone, memory_of(kept), threshold), info, examples[0].pixels)
     return info
 
 
-def _memory(features: Sequence[Tensor]) -> Memory:
-    random, each = torch.Generator().manual_seed(0), math.ceil(PATCHES / len(features))
-    rows = (picture[0].flatten(1).T for picture in features)
-    return Memory(torch.cat([own[torch.randperm(len(own), generator=random)[:each]] for own in rows]).float())
+def _samples(maps: Sequence[Sequence[Tensor]]) -> list[Tensor]:
+    """Some patches of each picture."""
+    random, each = torch.Generator().manual_seed(0), math.ceil(PATCHES / len(maps))
+    return [own[torch.randperm(len(own), generator=random)[:each]] for own in map(patches_of, maps)]
+
+
+def _changes(backbone: Backbone, examples: Sequence[Example], maps: Sequence[Sequence[Tensor]]) -> Tensor:
+    """What made-up flaws add to the patches under them. The weaker half goes, since some flaws can hardly be seen."""
+    random, changes = np.random.default_rng(0), []
+    height, width = examples[0].pixels.shape[:2]
+    for index in np.resize(random.permutation(len(examples)), math.ceil(FLAWED_PIXELS / (height * width))):
+        pixels, covered = with_flaws(examples[index].pixels, random)
+        under = functional.max_pool2d(torch.from_numpy(covered[None]), PATCH).flatten() > 0.5
+        change = (patches_of(backbone(torch.from_numpy(pixels[None]))) - patches_of(maps[index]))[under]
+        changes.append(change[change.norm(dim=1).argsort()[len(change) // 2 :]])
+    return torch.cat(changes)
 
 
 def _peak(scores: Tensor, example: Example) -> float:
