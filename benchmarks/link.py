@@ -36,6 +36,11 @@ def free_port():
         return free.getsockname()[1]
 
 
+async def out_of_step():
+    """With the station's polling. `asyncio.sleep` rounds to milliseconds, and so would end just as a poll woke it."""
+    await asyncio.to_thread(time.sleep, np.random.uniform(0.001, 0.003))
+
+
 class Plc:
     """`exchange(block)` is a coroutine that sends the PLC block and gives the vision block."""
 
@@ -148,7 +153,7 @@ async def bare_ads(memory, port):
     client.start()
     round_trips, echoes = await asyncio.to_thread(results.get), []
     for trigger_id in range(30000, 30500):
-        await asyncio.sleep(np.random.uniform(0.001, 0.003))
+        await out_of_step()
         start = time.perf_counter()
         while (await memory.exchange([trigger_id] * 8))[7] != trigger_id:
             pass
@@ -178,7 +183,7 @@ async def probe(plc):
         large = await plc.trigger(to_the_result=False)
         for _ in range(PROBES):
             await plc.until(lambda: not plc.vision.result_id)
-            await asyncio.sleep(np.random.uniform(0.001, 0.003))  # out of step with the station's polling
+            await out_of_step()
             start = time.perf_counter()
             await plc.trigger(to_the_result=True)
             times += [time.perf_counter() - start] * (large not in plc.results)
