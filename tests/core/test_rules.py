@@ -51,13 +51,14 @@ def test_a_range_holds_its_ends_for_every_value_or_for_none(ends, offsets, unit,
     assert (no.objection(series) is None) == (not any(inside))
 
 
-@given(
-    st.sampled_from(["in ", "== ", ">", "in 1", "<= 1", ""]),
-    st.lists(st.sampled_from([*"019.,-e <=", "..", " or ", " mm", "nan", "inf", "e999", "0.5"]), max_size=5),
-)
-@settings(max_examples=200)
-def test_any_text_is_refused_or_has_just_one_reading(start, pieces):
-    test = start + "".join(pieces)
+typed = st.sampled_from(["0", "-1", "0.2", "5", ".7", "9.", "1e3", "1e999", "nan", "2 mm", ""])
+joints = st.sampled_from(["..", " .. ", "...", "....", ".", ",", "-", " ", " or ", " < ", ""])
+
+
+@given(st.sampled_from(["in ", "in ", "== ", ">"]), typed, joints, typed)
+@settings(max_examples=300)
+def test_any_text_is_refused_or_has_just_one_reading(start, first, joint, second):
+    test = start + first + joint + second
     try:
         rule(f"count {test}")
     except SetupError:
