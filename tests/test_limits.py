@@ -17,6 +17,7 @@ import pytest
 
 from passline import LostFrame, SetupError, load_recipe, read_frame
 from passline.testing import inspect_with
+from passline_hardware.cameras.video import Video
 from passline_tools.training.dataset import load_dataset
 from support import colour_model, picture, problems, recipe_text, write
 
@@ -135,6 +136,12 @@ def claiming(kind, width, height):
 def test_a_pixel_bomb(kind, side):
     with pytest.raises(LostFrame, match="100 megapixels"):
         read_frame(write("picture", claiming(kind, side, side)))
+
+
+def test_a_video():
+    video = Video(path=write("clip.avi", b"YUV4MPEG2 W10002 H10002 F25:1 Cmono\nFRAME\n" + bytes(99)))
+    with pytest.raises(SetupError, match="100 megapixels"), video.open():
+        pass
 
 
 def test_a_long_picture_and_a_large_file():

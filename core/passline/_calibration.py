@@ -107,9 +107,9 @@ def _layout(lens: Lens, plane: tuple[Row, Row, Row]) -> Layout:
         upright[:2, :2] = (outer @ inner).T / step
         upright[:2, 2] = -0.5 - transform(border, upright @ to_mm).min(0)
         placed = transform(border, upright @ to_mm)
-        width, height = np.ceil(placed.max(0) + 0.499).astype(int).tolist()
+        width, height = np.ceil(placed.max(0) + 0.499).tolist()
         if width * height <= LARGEST_GROWTH * math.prod(lens.size):
-            return Layout(upright @ to_mm, placed, (width, height), Scale(step, "mm/px"))
+            return Layout(upright @ to_mm, placed, (int(width), int(height)), Scale(step, "mm/px"))
     raise ValueError("the camera looks at the plane too far from the side. Aim it more squarely at the parts")
 
 

@@ -118,6 +118,7 @@ def test_every_format_gives_the_same_mask_and_box(name):
         ("coco box", {"_annotations.coco.json": coco(category_id=4)}, "a.png: the category_id 4"),
         ("coco box", {"_annotations.coco.json": coco(image_id=8)}, "coco.json: .* image_id 8"),
         ("coco runs", {"all.json": coco(segmentation={"size": [120, 160], "counts": [5, 5]})}, "do not add up"),
+        ("coco runs", {"all.json": coco(segmentation={"size": [120, 160], "counts": "05"})}, "do not add up"),
         ("yolo box", {"labels/a.txt": "2 0.5 0.5 0.1 0.1"}, "a.txt: line 1 has the class 2"),
         ("yolo box", {"labels/a.txt": "1 0 0 1 1\n1 70 45 60 30"}, "a.txt: line 2 .* fractions"),
         ("yolo box", {"labels/a.txt": "1 0,5 0,5 0,1 0,1"}, "a.txt: line 1 .* decimal points"),

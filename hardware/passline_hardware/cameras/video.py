@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 from pydantic import Field
 
-from passline import Camera, Frame, LostFrame, SetupError
+from passline import MAX_PIXELS, Camera, Frame, LostFrame, SetupError
 
 VIDEO_SUFFIXES = frozenset(
     {".avi", ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv"}
@@ -29,6 +29,8 @@ class Video(Camera):
         try:
             if not self._video.isOpened():
                 raise SetupError(f"{self.path} is damaged, or not a video")
+            if self._video.get(cv2.CAP_PROP_FRAME_WIDTH) * self._video.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_PIXELS:
+                raise SetupError(f"{self.path} is too large: the limit is {MAX_PIXELS // 10**6} megapixels a frame")
             self._promised = max(0, round(self._video.get(cv2.CAP_PROP_FRAME_COUNT)))
             self._frames = self._play()
             yield

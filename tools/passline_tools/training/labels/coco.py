@@ -13,6 +13,8 @@ from passline import Array
 from .canvas import Annotation, Canvas, Classes
 from .folder import Folder, read_json, split_named
 
+MISCOUNTED = "a mask's run lengths do not add up to its size"
+
 
 def files(folder: Folder) -> list[Path]:
     return [file for file, keys in folder.json_keys.items() if {"annotations", "categories", "images"} <= keys]
@@ -67,9 +69,13 @@ def _decoded(runs: dict[str, Any]) -> Array:
 
     if isinstance(runs["counts"], list):
         if sum(runs["counts"]) != np.prod(runs["size"]) or min(runs["counts"]) < 0:
-            raise ValueError("a mask's run lengths do not add up to its size")
+            raise ValueError(MISCOUNTED)
         runs = mask.frPyObjects(runs, *runs["size"])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # from its use of NumPy
         pixels: Array = mask.decode(runs)
-    return pixels
+        try:  # it refuses runs that are too long, but leaves whatever was in memory after short ones
+            mask.decode(runs | {"size": [pixels.size - 1, 1]})
+        except ValueError:
+            return pixels
+    raise ValueError(MISCOUNTED)
