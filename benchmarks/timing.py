@@ -10,7 +10,7 @@ import numpy as np
 ROOT = Path(__file__).parent.parent
 
 
-def race(contenders, inputs, rounds):
+def race(contenders, inputs, rounds, clock=time.perf_counter):
     """The seconds that each contender took, as an array of (rounds, inputs), after one round of warming up."""
     seconds = {name: np.zeros((rounds + 1, len(inputs))) for name in contenders}
     order = np.random.default_rng(0)
@@ -18,9 +18,9 @@ def race(contenders, inputs, rounds):
         for name in order.permutation(list(contenders)):
             function = contenders[name]
             for index, item in enumerate(inputs):
-                start = time.perf_counter()
+                start = clock()
                 function(item)
-                seconds[name][round_, index] = time.perf_counter() - start
+                seconds[name][round_, index] = clock() - start
     return {name: times[1:] for name, times in seconds.items()}
 
 
