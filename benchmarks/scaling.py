@@ -142,7 +142,7 @@ def overlay(size):
         canvas, line = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB), max(1, round(np.sqrt(pixels.size) / 450))
         cv2.copyTo(cv2.transform(canvas, np.column_stack([0.8 * np.eye(3), 0.2 * np.array(colour)])), mask, canvas)
         outlines = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-        cv2.polylines(canvas, outlines, True, colour, line, cv2.LINE_AA)
+        cv2.polylines(canvas, outlines, True, colour, line if len(outlines) < 100 else min(line, 2), cv2.LINE_AA)
         return cv2.imencode(".jpg", canvas)
 
     return lambda: cv2.imencode(".jpg", draw_overlay(engine.recipe, inspection)), direct
@@ -180,7 +180,8 @@ def natural(folder):
 
 
 def listing(files):
-    assert list_pictures(folder := folder_of(files)) == natural(folder)
+    folder = folder_of(files)
+    assert list_pictures(folder) == natural(folder)
     return partial(list_pictures, folder), partial(natural, folder)
 
 

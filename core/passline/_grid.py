@@ -1,7 +1,7 @@
 """Where a picture's pixels lie, in the camera frame and on the part."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,6 +13,7 @@ from ._errors import InspectionError
 from ._units import NEEDS_SCALE, ROUNDING, Area, Length, Scale
 
 Array: TypeAlias = NDArray[Any]
+_IDENTITY = np.eye(3)
 
 
 class Box(NamedTuple):
@@ -50,7 +51,17 @@ def _scaling(x: float, y: float) -> Array:
 
 
 def _shift(x: float, y: float) -> Array:
-    return np.array([(1, 0, x), (0, 1, y), (0, 0, 1.0)])
+    matrix = _IDENTITY.copy()
+    matrix[0, 2], matrix[1, 2] = x, y
+    return matrix
+
+
+def _pixel_area(to_mm: Array, x: Any, y: Any) -> Any:
+    """At these places, which may be arrays."""
+    (a, b, c), (d, e, f), (across, down, depth) = to_mm.tolist()
+    determinant = across * (b * f - c * e) - down * (a * f - c * d) + depth * (a * e - b * d)
+    distance = across * x + (down * y + depth)
+    return abs(determinant / (distance * distance * distance))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +78,12 @@ class Grid:
     """Which pixels are inspected, where that is not all of them."""
     unseen: Array | None = None
     """Which pixels were out of view for this part, and may be in view for the next. They are not `inside`."""
+    cut: tuple[Array, int, int] | None = None
+    """For a crop: the `to_frame` of the uncropped grid, and its x and y on that. It saves working with matrices."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, which under perspective is eight bytes a pixel."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @staticmethod
     def of_frame(width: int, height: int, scale: Scale | None = None, view: str = "") -> "Grid":
@@ -89,15 +106,20 @@ class Grid:
 
     def crop(self, box: Box) -> "Grid":
         """The grid of a part of this one."""
-        if min(box.x, box.y, box.width - 1, box.height - 1) < 0 or (
-            box.x + box.width > self.width or box.y + box.height > self.height
-        ):
+        if not self._holds(box):
             raise InspectionError(
                 f"{box.width} x {box.height} px at x {box.x}, y {box.y} "
                 f"does not fit in the picture of {self.width} x {self.height} px"
             )
-        inside, unseen = (None if each is None else each[box.slices] for each in (self.inside, self.unseen))
-        return self._derive(box.width, box.height, _shift(box.x, box.y), inside, unseen)
+        if (box.width, box.height) == (self.width, self.height):
+            return self
+        inside, unseen = [None if each is None else each[box.slices] for each in (self.inside, self.unseen)]
+        whole, x, y = self.cut or (self.to_frame, 0, 0)
+        return self._derive(box.width, box.height, _shift(box.x, box.y), inside, unseen, (whole, x + box.x, y + box.y))
+
+    def _holds(self, box: Box) -> bool:
+        x, y, width, height = box
+        return 0 <= x < x + width <= self.width and 0 <= y < y + height <= self.height
 
     def move(self, width: int, height: int, to_self: Array) -> "Grid":
         """The grid that follows a part: the 3 x 3 matrix `to_self` turns and shifts its pixels onto this one."""
@@ -111,7 +133,8 @@ class Grid:
 
     def resize(self, width: int, height: int) -> "Grid":
         """The same field of view in another number of pixels."""
-        return self._resample(width, height, _scaling(self.width / width, self.height / height))
+        derive = self._derive if self.inside is None else self._resample
+        return derive(width, height, _scaling(self.width / width, self.height / height))
 
     def warp(self, corners: ArrayLike, width: int, height: int, scale: Scale | None = None) -> "Grid":
         """The grid whose outer corners lie at `corners`, clockwise from the top left; `scale` calibrates it anew."""
@@ -127,11 +150,15 @@ class Grid:
         inside.flags.writeable = False
         return replace(self, inside=None if inside.all() else inside)
 
-    def _derive(
-        self, width: int, height: int, to_self: Array, inside: Array | None = None, unseen: Array | None = None
-    ) -> "Grid":
-        to_mm = None if self.to_mm is None else self.to_mm @ to_self
-        return Grid(width, height, self.to_frame @ to_self, to_mm, self.view, inside, unseen)
+    def _derive(self, width: int, height: int, to_self: Array, *rest: Any) -> "Grid":
+        to_mm = None if self.to_mm is None else self.to_mm.dot(to_self)
+        return Grid(width, height, self.to_frame.dot(to_self), to_mm, self.view, *rest)
+
+    def box_on(self, other: "Grid") -> Box | None:
+        """Where this grid lies on another, if both are cut from the same one."""
+        whole, x, y = self.cut or (self.to_frame, 0, 0)
+        others, left, top = other.cut or (other.to_frame, 0, 0)
+        return Box(x - left, y - top, self.width, self.height) if whole is others and self.view == other.view else None
 
     def _resample(self, width: int, height: int, to_self: Array) -> "Grid":
         grid = self._derive(width, height, to_self)
@@ -152,15 +179,21 @@ class Grid:
 
     def cover(self, on: "Grid", margin: float = 0) -> Box:
         """The box on another grid that holds this one and `margin` pixels around it, as far as that grid goes."""
-        corners = (self.locate(self.box.corners, on) + 0.5).round(6)
-        left, top = np.floor(corners.min(0) - margin).clip(0).astype(int).tolist()
-        right, bottom = np.minimum(np.ceil(corners.max(0) + margin), (on.width, on.height)).astype(int).tolist()
+        if box := self.box_on(on):
+            left, top, right, bottom = box.x, box.y, box.x + box.width, box.y + box.height
+        else:
+            corners = (self.locate(self.box.corners, on) + 0.5).round(6)
+            (left, top), (right, bottom) = corners.min(0).tolist(), corners.max(0).tolist()
+        left, top = max(math.floor(left - margin), 0), max(math.floor(top - margin), 0)
+        right, bottom = min(math.ceil(right + margin), on.width), min(math.ceil(bottom + margin), on.height)
         return Box(left, top, right - left, bottom - top)
 
     def project(self, pixels: Array, onto: "Grid", *, smooth: bool = False) -> Array:
         """Resample `pixels` of this grid onto another grid of the same frame."""
         flags, border = (cv2.INTER_LINEAR, cv2.BORDER_REPLICATE) if smooth else (cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
         matrix, size = self._to(onto), (onto.width, onto.height)
+        if size == (self.width, self.height) and (matrix == _IDENTITY).all():
+            return pixels.copy()
         if matrix[2].tolist() == [0, 0, 1]:
             return cv2.warpAffine(pixels, matrix[:2], size, flags=flags, borderMode=border)
         return cv2.warpPerspective(pixels, matrix, size, flags=flags, borderMode=border)
@@ -185,22 +218,17 @@ class Grid:
         """How many pixels span `length`, at the middle of the grid."""
         if length.unit == "px":
             return length.value
-        if self.pixel_area is None:
+        if self.to_mm is None:
             raise InspectionError(NEEDS_SCALE)
-        area = self.pixel_area
-        return length.value / math.sqrt(area if isinstance(area, float) else area[self.height // 2, self.width // 2])
+        return length.value / math.sqrt(_pixel_area(self.to_mm, self.width // 2, self.height // 2))
 
     @cached_property
     def pixel_area(self) -> float | Array | None:
         """Square millimetres to a pixel: one number, or one for each pixel under perspective. None with no scale."""
         if self.to_mm is None:
             return None
-        determinant = abs(np.linalg.det(self.to_mm))
-        across, down, depth = self.to_mm[2]
-        if across == down == 0:
-            return float(determinant / abs(depth) ** 3)
-        y, x = np.ogrid[: self.height, : self.width]
-        areas: Array = determinant / np.abs(across * x + down * y + depth) ** 3
+        y, x = np.ogrid[: self.height, : self.width] if self.to_mm[2, 0] or self.to_mm[2, 1] else (0, 0)
+        areas: float | Array = _pixel_area(self.to_mm, x, y)
         return areas
 
     @cached_property

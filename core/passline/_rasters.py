@@ -43,7 +43,8 @@ class Raster(ABC):
 
     def crop(self, box: Box) -> Self:
         """The part under `box`, which must lie wholly inside."""
-        return self._with(self.pixels[box.slices], self.grid.crop(box))
+        grid = self.grid.crop(box)
+        return self if grid is self.grid else self._with(self.pixels[box.slices], grid)
 
     def resize(self, width: int, height: int) -> Self:
         """The same field of view in another number of pixels."""
@@ -118,7 +119,7 @@ class Mask(Raster):
             if pixels.max() > 1 and (pixels[found] != 255).any():  # OpenCV's masks hold 255, but ~1 is 254
                 raise ValueError("a Mask with one label holds 0 and 1, or 0 and 255. To invert one, use `pixels == 0`")
             pixels = found.view(np.uint8)
-        elif pixels.min() < 0 or pixels.max() > min(len(labels), 255):
+        elif (kind == "i" and pixels.min() < 0) or pixels.max() > min(len(labels), 255):
             raise ValueError(f"a Mask with {len(labels)} labels cannot hold {pixels.min()} to {pixels.max()}")
         else:
             pixels = pixels.astype(np.uint8, copy=False)
@@ -131,8 +132,8 @@ class Mask(Raster):
         pixels = np.zeros((grid.height, grid.width), np.uint8)
         for mask in masks:
             box = mask.grid.cover(grid)
-            found = mask.grid.project(mask.pixels, grid.crop(box))
-            np.copyto(pixels[box.slices], found, where=found != 0)
+            found = mask.pixels if mask.grid.box_on(grid) == box else mask.grid.project(mask.pixels, grid.crop(box))
+            cv2.copyTo(found, found, pixels[box.slices])
         return Mask(pixels, grid, labels)
 
     @property

@@ -1,5 +1,6 @@
 """Separate things that were found in a picture."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -78,15 +79,17 @@ class Region:
 
 
 def _widest(hull: Array) -> float:
-    points = hull.view(complex)
-    return float(np.abs(points - points.T).max())
+    products = hull.dot(hull.T)
+    halves = products.diagonal() / 2
+    return math.sqrt(-2 * ((products - halves).min(1) - halves).min())
 
 
 def _narrowest(hull: Array) -> float:
     """The narrowest caliper has one jaw flat on a side of the hull."""
     points = hull.view(complex)
-    sides = points - np.concatenate((points[-1:], points[:-1]))
-    return float(np.abs(((points.T - points) * (np.abs(sides) / sides)).imag).max(1).min())
+    normals = 1j * (points - np.concatenate((points[-1:], points[:-1])))
+    heights = hull.dot(normals.view(float).T)
+    return float(((heights.max(0) - heights.min(0)) / np.abs(normals[:, 0])).min())
 
 
 class Regions:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from passline import ROUNDING, Area, Array, Grid, InspectionError, Length, Mask, Region, Regions, step
+from passline import ROUNDING, Area, Array, Box, Grid, InspectionError, Length, Mask, Region, Regions, step
 
 from .components import Runs, draw, find_runs
 from .grouping import merge_close
@@ -68,7 +68,7 @@ class Layer:
         areas, counts = runs.totals(_areas(runs, grid)).tolist(), runs.totals(runs.lengths).astype(int).tolist()
         return [
             Region(grid, box, self.label, Area(area, unit, count), partial(draw, ends, box), ends)
-            for (box, ends), area, count in zip(runs.each(), areas, counts, strict=True)
+            for box, ends, area, count in zip(*runs.each(), areas, counts, strict=True)
         ]
 
 
@@ -111,5 +111,7 @@ class Blobs(Regions):
     def mask(self) -> Mask:
         pixels = np.zeros((self.grid.height, self.grid.width), np.uint8)
         for layer in self._layers:
-            pixels += draw(layer.runs.ends(), self.grid.box) * np.uint8(self.labels.index(layer.label) + 1)
-        return Mask(pixels, self.grid, self.labels)
+            x, y, width, height = layer.runs.box
+            box = Box(x + 1, y, width - 2, height)
+            pixels[box.slices] += draw(layer.runs.ends(), box, self.labels.index(layer.label) + 1)
+        return Mask(pixels.view(bool) if len(self.labels) == 1 else pixels, self.grid, self.labels)

@@ -65,11 +65,12 @@ def _emptiness(pixels: Array) -> str | None:
     height, width = pixels.shape[:2]
     block = max(1, min(BLOCK, height // 16, width // 16))
     rows, columns = height // block, width // block
-    # The middle row of blocks nearly always shows that there is something to see, at a fiftieth of the cost.
-    for first, count in (rows // 2, 1), (0, rows):
-        part = pixels[first * block : (first + count) * block, : columns * block]
+    bands = pixels[: rows * block].reshape(rows, block, *pixels.shape[1:])
+    # A few rows of blocks nearly always show that there is something to see, at a fraction of the cost.
+    for some in bands[rows // 2, None], bands[::16], bands:
+        part = some.reshape(-1, *pixels.shape[1:])[:, : columns * block]
         grey = part if part.ndim == 2 else cv2.cvtColor(part, cv2.COLOR_RGB2GRAY)
-        blocks = cv2.resize(grey, (columns, count), interpolation=cv2.INTER_AREA)
+        blocks = cv2.resize(grey, (columns, len(some)), interpolation=cv2.INTER_AREA)
         darkest, brightest, _, _ = cv2.minMaxLoc(blocks)
         blank = brightest - darkest < LEAST_CONTRAST or brightest <= UNLIT
         if not blank and darkest < WASHED_OUT:

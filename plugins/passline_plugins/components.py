@@ -1,11 +1,16 @@
 """Connected components, kept as runs of pixels along the rows. Their cost follows their outlines, not their area."""
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from passline import Array, Box
+
+PIXELS_A_RUN, PIXELS_TO_BEGIN = 70, 50_000
+"""OpenCV labels this many pixels in the time that NumPy needs."""
 
 
 class Runs(NamedTuple):
@@ -42,39 +47,72 @@ class Runs(NamedTuple):
         cuts = _cuts(self.ends(), Box(0, 0, *picture.shape[::-1]))[1:-1]
         return np.add.reduceat(picture.ravel()[: cuts[-1]], cuts[:-1])[::2]
 
-    def each(self) -> list[tuple[Box, Array]]:
+    def each(self) -> tuple[Iterator[Box], Iterator[Array]]:
         """Each component's box, and the `ends` of its runs."""
-        if not self.components:
-            return []
         order = self.owners.astype(np.min_scalar_type(self.components)).argsort(kind="stable")  # by radix, if small
         ends, counts = self.ends().take(order, 0), np.bincount(self.owners)
         stops = counts.cumsum()
         firsts = stops - counts
         left, right = np.minimum.reduceat(ends[:, 0, 0], firsts), np.maximum.reduceat(ends[:, 1, 0], firsts)
         top, bottom = ends[firsts, 0, 1], ends[stops - 1, 0, 1]
-        rows = np.array([firsts, stops, left, top, right - left + 1, bottom - top + 1]).T.tolist()
-        return [(Box(x, y, width, height), ends[first:stop]) for first, stop, x, y, width, height in rows]
+        boxes = map(Box, *np.array([left, top, right - left + 1, bottom - top + 1]).tolist())
+        return boxes, (ends[first:stop] for first, stop in itertools.pairwise([0, *stops.tolist()]))
 
 
 def find_runs(pixels: Array) -> Runs | None:
-    """Pixels that touch at a corner are connected. OpenCV's own statistics would visit every pixel again."""
-    x, y, width, height = cv2.boundingRect(pixels)  # labelling is the dear part, and most of a mask is usually empty
+    """Pixels that touch at a corner are connected. None stands for an empty mask."""
+    x, y, width, height = cv2.boundingRect(pixels)  # most of a mask is usually empty
     if not width:
         return None
     padded = cv2.copyMakeBorder(pixels[y : y + height, x : x + width], 0, 0, 1, 1, cv2.BORDER_CONSTANT)
     flat = padded.ravel()
     before = (flat[1:] != flat[:-1]).nonzero()[0]
     starts = before[::2] + 1
-    count, labels = cv2.connectedComponents(padded, ltype=cv2.CV_16U if len(starts) < 2**16 - 1 else cv2.CV_32S)
-    owners = np.subtract(labels.take(starts), 1, dtype=np.intp)
-    return Runs(Box(x - 1, y, width + 2, height), starts, before[1::2] - before[::2], owners, count - 1)
+    lengths = before[1::2] - before[::2]
+    if len(starts) * PIXELS_A_RUN + PIXELS_TO_BEGIN < padded.size:
+        owners, count = _label(starts, before[1::2], width + 2)
+    else:
+        count, labels = cv2.connectedComponents(padded, ltype=cv2.CV_16U if len(starts) < 2**16 - 1 else cv2.CV_32S)
+        owners, count = np.subtract(labels.take(starts), 1, dtype=np.intp), count - 1
+    return Runs(Box(x - 1, y, width + 2, height), starts, lengths, owners, count)
 
 
-def draw(ends: Array, box: Box) -> Array:
-    """True on these runs, in an array the size of `box`."""
+def _label(starts: Array, lasts: Array, width: int) -> tuple[Array, int]:
+    """Of two runs that touch, one is the first that the other touches in that row. No other pairs are needed."""
+    own = np.arange(len(starts))
+    above = lasts.searchsorted(starts - (width + 1))
+    below = lasts[:-1].searchsorted(starts + (width - 1))
+    leaders = _flattened(np.where(starts.take(above) <= lasts - (width - 1), above, own))
+    touches = (starts.take(below) <= lasts + (width + 1)) & (lasts.take(below) >= starts + (width - 1))
+    return numbered(join(leaders, own[touches], below[touches]))
+
+
+def join(leaders: Array, first: Array, second: Array) -> Array:
+    """Join the groups of each pair. A group's leader is its lowest member, and `leaders` has that of each member."""
+    while (apart := (first := leaders.take(first)) != (second := leaders.take(second))).any():
+        first, second = first[apart], second[apart]
+        np.minimum.at(leaders, np.maximum(first, second), np.minimum(first, second))
+        leaders = _flattened(leaders)
+    return leaders
+
+
+def _flattened(leaders: Array) -> Array:
+    while ((higher := leaders.take(leaders)) != leaders).any():
+        leaders = higher
+    return leaders
+
+
+def numbered(leaders: Array) -> tuple[Array, int]:
+    """Each member's group, counted from 0, and how many groups there are."""
+    counts = (leaders == np.arange(len(leaders))).cumsum()
+    return counts.take(leaders) - 1, int(counts[-1])
+
+
+def draw(ends: Array, box: Box, ink: int = True) -> Array:
+    """`ink` on these runs, in an array the size of `box`."""
     cuts = _cuts(ends, box)
-    filled = np.zeros(len(cuts) - 1, bool)
-    filled[1::2] = True
+    filled = np.zeros(len(cuts) - 1, bool if ink is True else np.uint8)
+    filled[1::2] = ink
     return filled.repeat(cuts[1:] - cuts[:-1]).reshape(box.height, box.width)
 
 

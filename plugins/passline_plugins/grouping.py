@@ -4,7 +4,7 @@ import numpy as np
 
 from passline import ROUNDING, Array, Grid, Length
 
-from .components import Runs
+from .components import Runs, join, numbered
 
 
 def merge_close(runs: Runs, grid: Grid, within: Length) -> Runs:
@@ -31,10 +31,10 @@ def merge_close(runs: Runs, grid: Grid, within: Length) -> Runs:
         here, there = ends[own, 0], ends[others, 1]
         there[:, 0] = here[:, 0].clip(ends[others, 0, 0], there[:, 0])
         close = _gaps(here, there, grid, within.unit) <= within.value * (1 + ROUNDING)
-        leaders = _joined(leaders, owners[own[close]], owners[others[close]])
+        leaders = join(leaders, owners[own[close]], owners[others[close]])
         owners = leaders.take(runs.owners)
-    leading = leaders == np.arange(runs.components)
-    return runs._replace(owners=(leading.cumsum() - 1).take(owners), components=int(leading.sum()))
+    groups, count = numbered(leaders)
+    return runs._replace(owners=groups.take(runs.owners), components=count)
 
 
 def _reach(grid: Grid, within: Length) -> float:
@@ -51,13 +51,3 @@ def _gaps(here: Array, there: Array, grid: Grid, unit: str) -> Array:
     to_edge = span * (0.5 / np.hypot(*span.T))[:, None]
     gaps: Array = np.hypot(*(grid.measure(there - to_edge, unit) - grid.measure(here + to_edge, unit)).T)
     return gaps
-
-
-def _joined(leaders: Array, first: Array, second: Array) -> Array:
-    """Each component's leader, which is the lowest of its group, once these pairs of leaders are joined."""
-    while (first != second).any():
-        np.minimum.at(leaders, np.maximum(first, second), np.minimum(first, second))
-        while ((higher := leaders.take(leaders)) != leaders).any():
-            leaders = higher
-        first, second = leaders.take(first), leaders.take(second)
-    return leaders

@@ -31,7 +31,7 @@ def threshold(
     inspected = grey if inside is None else grey[inside][None]
     otsu, found = cv2.threshold(inspected, 0, 1, side | cv2.THRESH_OTSU)
     kept = cv2.countNonZero(found)
-    if _contrast(inspected, otsu, inspected.size - kept if keep == "dark" else kept) < min_contrast:
+    if _contrast(inspected, found, kept) < min_contrast:
         # Otsu's method has split the noise or the shading, and so overlooks a defect that is stark but small.
         plain = grey if inside is None else np.where(inside, grey, np.uint8(inspected.mean()))
         return Mask(_standing_out(plain, keep, min_contrast), image.grid)
@@ -45,12 +45,12 @@ def threshold(
     return Mask(found.view(bool), image.grid)
 
 
-def _contrast(grey: Array, level: float, bright: int) -> float:
-    """The difference between the means above and below `level`, or -1 if one side is empty."""
-    if not 0 < bright < grey.size:
+def _contrast(grey: Array, found: Array, kept: int) -> float:
+    """The difference between the means of the `kept` pixels and of the others, or -1 if one side is empty."""
+    if not 0 < kept < grey.size:
         return -1
-    above = cv2.sumElems(cv2.threshold(grey, level, 0, cv2.THRESH_TOZERO)[1])[0]  # six times as fast as a masked mean
-    return above / bright - (cv2.sumElems(grey)[0] - above) / (grey.size - bright)
+    own = cv2.norm(grey, cv2.NORM_L1, found)
+    return abs(own / kept - (cv2.sumElems(grey)[0] - own) / (grey.size - kept))
 
 
 def _is_ground(found: Array, inside: Array | None) -> bool:

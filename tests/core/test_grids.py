@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -101,3 +103,17 @@ def test_a_mask_inverted_bit_by_bit_is_refused():
     mask = testing.mask([[0, 1]])
     with pytest.raises(ValueError, match="To invert"):
         Mask(~mask.pixels, mask.grid)
+
+
+@given(st.integers(0, 30), st.integers(0, 30), st.integers(0, 9), st.floats(0, 20))
+def test_crops_of_one_grid_meet_where_their_matrices_say(x, y, inset, margin):
+    grid = Grid.of_frame(50, 40)
+    inner, other = grid.crop(Box(x, y, 10, 10)).crop(Box(inset, 0, 10 - inset, 5)), grid.crop(Box(5, 9, 30, 30))
+    assert inner.cover(other, margin) == replace(inner, cut=None).cover(other, margin)
+
+
+@pytest.mark.parametrize("box", [Box(3, 2, 1, 5), Box(3, 2, 5, 1), Box(9, 7, 1, 1), Box(0, 0, 10, 8)])
+def test_a_thin_crop_is_pasted_back_in_its_place(box):
+    whole = testing.mask(np.ones((8, 10)))
+    pasted = Mask.paste([whole.crop(box)], whole.grid).pixels
+    assert pasted.sum() == pasted[box.slices].sum() == box.width * box.height

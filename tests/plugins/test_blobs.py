@@ -68,9 +68,11 @@ def test_regions_survive_pickling_and_keep_their_identity():
     ]
 
 
-@given(st.integers(0, 2**32), st.floats(0.01, 0.9))
-def test_boxes_and_sizes_are_those_of_opencv(seed, density):
-    pixels = (np.random.default_rng(seed).random((25, 31)) < density).view(np.uint8)
+@given(st.integers(0, 2**32), st.floats(0.01, 0.9), st.sampled_from([0, 400]))
+def test_boxes_and_sizes_are_those_of_opencv(seed, density, gap):
+    """A wide gap makes the mask sparse, and that is labelled in another way."""
+    top, bottom = (np.random.default_rng(seed).random((2, 25, 31)) < density).view(np.uint8)
+    pixels = np.vstack([np.pad(top, (0, gap)), np.pad(bottom, (gap, 0))])
     found = [[*region.box, region.area.value] for region in testing.regions(pixels)]
     assert sorted(found) == sorted(cv2.connectedComponentsWithStats(pixels)[2][1:].tolist())
 

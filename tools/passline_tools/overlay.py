@@ -1,8 +1,9 @@
 """A picture of an inspection: the frames, what was found in them, and the verdict."""
 
+import itertools
 import math
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 
 from passline import (
     Array,
+    Box,
     Figure,
     Frame,
     Grid,
@@ -38,6 +40,9 @@ COOL = 0.85
 SIXTEENTHS = 4
 WHITE = (255, 255, 255)
 LEAST_WIDTH = 480
+MOST_NAMED = 30
+PIXELS_A_CORNER = 50
+"""Where the outlines have less room for each pixel of their width, they get thinner. Thick ones would hide all."""
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -51,8 +56,12 @@ def draw_overlay(recipe: Recipe, inspection: Inspection) -> Array:
     views = [_draw_marks(_draw_view(frame, found), frame, results) for frame in frames]
     views += [mask.reflectance.rgb for mask in results.values() if isinstance(mask, Mask) and mask.reflectance]
     width = max([LEAST_WIDTH, *(view.shape[1] for view in views)])
-    padded = [np.pad(view, ((0, 0), (0, width - view.shape[1]), (0, 0))) for view in views]
-    return np.vstack([*padded, _draw_banner(inspection, width)])
+    views.append(_draw_banner(inspection, width))
+    overlay, top = np.zeros((sum(map(len, views)), width, 3), np.uint8), 0
+    for view in views:
+        overlay[top : top + len(view), : view.shape[1]] = view
+        top += len(view)
+    return overlay
 
 
 def overlay_jpeg(recipe: Recipe, inspection: Inspection, side: int = OVERLAY_SIDE) -> bytes:
@@ -65,7 +74,7 @@ def _draw_view(frame: Frame, found: list[Mask | Regions]) -> Array:
         image = Image.of(frame)
     except InspectionError:  # the banner says what is wrong with this frame
         return np.zeros((1, 1, 3), np.uint8)
-    canvas, grid = image.rgb.copy(), image.grid
+    canvas, grid = np.require(image.rgb, requirements="CW"), image.grid
     line = max(1, round(math.sqrt(grid.width * grid.height) / 450))
     own = [finding for finding in found if finding.grid.view == frame.view]
     colours = list(dict.fromkeys(label for finding in own for label in finding.labels))
@@ -99,16 +108,22 @@ def _draw_marks(canvas: Array, frame: Frame, results: Mapping[str, Any]) -> Arra
     return canvas
 
 
-def _outline(canvas: Array, pixels: Array, colour: tuple[int, ...], line: int) -> None:
+def _outline(canvas: Array, pixels: Array, colour: tuple[int, ...], line: int) -> Sequence[Array]:
     outlines = cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
-    cv2.polylines(canvas, outlines, True, colour, line, cv2.LINE_AA)
+    room = pixels.size // (PIXELS_A_CORNER * sum(map(len, outlines)) + 1)
+    cv2.polylines(canvas, outlines, True, colour, min(line, max(room, 2)), cv2.LINE_AA)
+    return outlines
 
 
 def _mark(canvas: Array, pixels: Array, colour: tuple[int, ...], line: int, label: str) -> None:
-    cv2.copyTo(cv2.transform(canvas, np.column_stack([0.8 * np.eye(3), 0.2 * np.array(colour)])), pixels, canvas)
-    _outline(canvas, pixels, colour, line)
-    outlines = cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    for outline in outlines if len(outlines) <= 30 else ():
+    if not (busy := Box(*cv2.boundingRect(pixels))).width:
+        return
+    tint, under = np.column_stack([0.8 * np.eye(3), 0.2 * np.array(colour)]), canvas[busy.slices]
+    cv2.copyTo(cv2.transform(under, tint), pixels[busy.slices], under)
+    outlines = _outline(canvas, pixels, colour, line)
+    # Those of holes run the other way round.
+    outer = list(itertools.islice((each for each in outlines if cv2.contourArea(each, True) <= 0), MOST_NAMED + 1))
+    for outline in outer if len(outer) <= MOST_NAMED else ():
         x, y, width, height = cv2.boundingRect(outline)
         if max(width, height) < 12 * line:  # a ring, or nobody would see it
             cv2.circle(canvas, (x + width // 2, y + height // 2), 16 * line, colour, line, cv2.LINE_AA)
@@ -121,7 +136,7 @@ def _draw_banner(inspection: Inspection, width: int) -> Array:
     # The font would turn other names into question marks. The picture's file or page bears the name anyway.
     texts = [f"{inspection.verdict}  {inspection.part * inspection.part.isascii()}", inspection.remark]
     lines = [line for text in texts for line in textwrap.wrap(text, int(width / (17 * size)), max_lines=4)]
-    banner = np.full((row * len(lines) + row // 2, width, 3), VERDICT_COLOURS[inspection.verdict], np.uint8)
+    banner = np.tile(np.array(VERDICT_COLOURS[inspection.verdict], np.uint8), (row * len(lines) + row // 2, width, 1))
     for index, line in enumerate(lines, 1):
         cv2.putText(banner, line, (row // 2, row * index), FONT, size, WHITE, max(1, round(size)), cv2.LINE_AA)
     return banner

@@ -1,6 +1,7 @@
 """Cameras that replay picture files."""
 
 import itertools
+import os
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -14,23 +15,29 @@ from passline import Camera, Frame, LostFrame, SetupError, read_frame
 _READABLE = {".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 # A picture in another format is still a part: if it cannot be read it is ERROR, and does not go unmentioned.
 PICTURE_SUFFIXES = _READABLE | {".avif", ".dng", ".exr", ".heic", ".heif", ".jp2", ".jxl", ".pbm", ".raw"}
+_NUMBER = re.compile(r"0*(\d+)")
 
 
 def list_pictures(folder: Path) -> list[Path]:
     """The pictures directly in a folder, in natural name order: 2 comes before 10."""
     try:
-        files = [file for file in folder.iterdir() if file.suffix.lower() in PICTURE_SUFFIXES]
+        with os.scandir(folder) as entries:
+            names = [entry.name for entry in entries if _is_picture(entry.name) and not entry.is_dir()]
     except OSError as error:
         raise SetupError(f"cannot open the folder {folder}: {error.strerror}") from None
-    pictures = [file for file in files if not file.name.startswith(".") and not file.is_dir()]
-    if not pictures:
+    if not names:
         raise SetupError(f"there are no pictures in {folder}. Folders inside it are not searched")
-    return sorted(pictures, key=_natural)
+    return [folder / name for name in sorted(names, key=_natural)]
 
 
-def _natural(file: Path) -> tuple[list[str | int], str]:
-    pieces = re.split(r"(\d+)", file.stem.casefold())
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], file.name
+def _is_picture(name: str) -> bool:
+    return name[0] != "." and name[name.rfind(".") :].lower() in PICTURE_SUFFIXES
+
+
+def _natural(name: str) -> str:
+    """Longer numbers come later. As one text, keys sort several times as fast as lists of texts and numbers."""
+    stem = _NUMBER.sub(lambda number: f"\0{len(number[1]):03}{number[1]}", name.rpartition(".")[0].casefold())
+    return f"{stem}\0\0{name}"
 
 
 class Replay(Camera):

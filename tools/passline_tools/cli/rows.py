@@ -43,8 +43,6 @@ class Table:
         self._progress.console.print(f"\n{self._tally()}{each}", style="bold")
 
     def add(self, inspection: Inspection) -> None:
-        from rich.text import Text
-
         part, console = printable(inspection.part), self._progress.console
         if inspection.recipe != self._recipe:
             self._recipe = inspection.recipe
@@ -58,8 +56,14 @@ class Table:
 
         cells = {name: _show(value) for name, value in inspection.measurements.items()}
         rest = f"{self._columns(part, f'{inspection.ms:.1f}', cells)}  {printable(inspection.remark)}".rstrip()
-        console.print(Text.assemble((f"{inspection.verdict.value:9}", STYLES[inspection.verdict]), rest))
-        self._progress.update(self._task, advance=1, description=self._tally())
+        verdict = f"{inspection.verdict.value:9}"
+        if console.is_terminal:
+            from rich.text import Text
+
+            console.print(Text.assemble((verdict, STYLES[inspection.verdict]), rest))
+            self._progress.update(self._task, advance=1, description=self._tally())
+        else:
+            print(verdict + rest, flush=True)  # rich takes half as long over a row as a small part takes
 
     def _columns(self, part: str, ms: str, cells: dict[str, str]) -> str:
         measurements = "".join(f"  {cells.get(name, '-'):>{width}}" for name, width in self._widths.items())
@@ -77,11 +81,12 @@ class Table:
 
 def _show(measurement: Measurement) -> str:
     """A series shows its range."""
-    numbers = sorted(measurement) if isinstance(measurement, tuple) else [measurement]
+    numbers = measurement if isinstance(measurement, tuple) else (measurement,)
     if not numbers:
         return "none"
     unit = f" {numbers[0].unit}" if isinstance(numbers[0], Quantity) else ""
-    ends = [end.value if isinstance(end, Quantity) else end for end in (numbers[0], numbers[-1])]
+    values = [number.value if isinstance(number, Quantity) else number for number in numbers]
+    ends = min(values), max(values)
     texts = [
         str(end).lower() if isinstance(end, int) else f"{end:.0f}" if abs(end) >= 1e3 else f"{end:.4g}" for end in ends
     ]
