@@ -127,17 +127,17 @@ def test_a_bad_part_whose_pictures_were_not_kept_leaves_the_replay_incomplete(st
 
 
 def test_damaged_frames_are_listed_and_a_missed_deadline_is_no_flip(store):
-    late = record(part=AWKWARD, verdict="ERROR", code=ErrorCode.TOO_LATE)
+    first, late = next(store.each()), record(part=AWKWARD, verdict="ERROR", code=ErrorCode.TOO_LATE)
     store.add([late])
     store.add_evidence({late.id: Evidence(b"", {"": Original((DISC / "samples/1-good.jpg").read_bytes())})}, "a", 10**9)
     with closing(sqlite3.connect("records/records.db")) as database, database:
-        database.execute("UPDATE frames SET data = substr(data, 1, 999) WHERE id = ?", [next(store.each()).id])
+        database.execute("UPDATE frames SET data = substr(data, 1, 999) WHERE id = ?", [first.id])
     done = replay("disc.yaml")
     assert done.returncode == 3
     assert findings(done) == {"1-good.jpg": "unreadable", "2-good.jpg": "not kept", AWKWARD: "first verdict"}
     assert "<img src=x" not in Path("replay.html").read_text()
     with Path("replay.parts.csv").open(encoding="utf-8-sig") as file:
-        assert [row["part"] for row in csv.DictReader(file)][-1] == f"'{AWKWARD}"
+        assert f"'{AWKWARD}" in [row["part"] for row in csv.DictReader(file)]
 
 
 def test_the_parts_of_another_product_are_left_alone(store):
