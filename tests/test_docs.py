@@ -50,7 +50,7 @@ def test_every_command_is_understood(page):
     for words in commands(page):
         command = typer.main.get_command(app)
         while hasattr(command, "commands"):
-            command = command.commands[words.pop(0)]
+            command = command.get_command(None, words.pop(0))
         command.make_context("inspect", [word for word in words if word != "&"])
 
 

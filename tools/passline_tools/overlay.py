@@ -74,7 +74,7 @@ def _draw_view(frame: Frame, found: list[Mask | Regions]) -> Array:
         image = Image.of(frame)
     except InspectionError:  # the banner says what is wrong with this frame
         return np.zeros((1, 1, 3), np.uint8)
-    canvas, grid = np.require(image.rgb, requirements="CW"), image.grid
+    canvas, grid = np.require(image.rgb, requirements=["C", "W"]), image.grid
     line = max(1, round(math.sqrt(grid.width * grid.height) / 450))
     own = [finding for finding in found if finding.grid.view == frame.view]
     colours = list(dict.fromkeys(label for finding in own for label in finding.labels))

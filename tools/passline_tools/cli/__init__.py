@@ -3,46 +3,49 @@
 import logging
 import signal
 import sys
+from functools import partial
+from importlib import import_module
+from typing import Any
 
 import cv2
 import typer
+from typer.core import TyperGroup
 
 from passline import SetupError
 
-from . import (
-    account,
-    calibrate,
-    check,
-    doctor,
-    model,
-    new,
-    plc,
-    reference,
-    replay,
-    report,
-    run,
-    schema,
-    serve,
-    steps,
-    study,
-)
-
 BAD_CALL = 2
+COMMANDS = (
+    *("run", "check", "new", "steps", "schema", "doctor", "calibrate", "reference", "serve", "report", "replay"),
+    *("model", "plc", "account", "study"),
+)
+"""Each is a module, with a function of its own name, or with an `app` of several commands."""
 
-app = typer.Typer(
+
+class OnDemand(TyperGroup):
+    """Imports only the command that is called, since the others would slow its start."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        loaded = _typer()
+        for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:  # a misspelt one needs them all for its hint
+            module = import_module(f".{name}", __name__)
+            if hasattr(module, "app"):
+                loaded.add_typer(module.app, name=name)
+            else:
+                loaded.command()(getattr(module, name))
+        self.commands.update(typer.main.get_group(loaded).commands)
+        return self.commands.get(cmd_name)
+
+
+_typer = partial(typer.Typer, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+app = _typer(
+    cls=OnDemand,
+    callback=lambda: None,
     help="Passline: inspect parts by a recipe, and tell a PLC the verdict.",
     no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode="markdown",
 )
-for command in (
-    *(run.run, check.check, new.new, steps.steps, schema.schema, doctor.doctor),
-    *(calibrate.calibrate, reference.reference, serve.serve, report.report, replay.replay),
-):
-    app.command()(command)
-for name, group in {"model": model, "plc": plc, "account": account, "study": study}.items():
-    app.add_typer(group.app, name=name)
 
 
 def main() -> None:
