@@ -17,7 +17,7 @@ from ._plugins import catalogue, find, hook
 from ._processes import start_process
 from ._profile import Spent
 from ._publish import Publisher
-from ._rasters import Image, Mask
+from ._rasters import Image, Mask, SoftMask
 from ._recipe import Recipe, load_recipe, load_start
 from ._records import RecordSettings, Sampler
 from ._regions import Region, Regions
@@ -134,6 +134,7 @@ __all__ = [
     "Settings",
     "SetupError",
     "Shot",
+    "SoftMask",
     "Spent",
     "State",
     "Station",

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -150,3 +151,17 @@ class Mask(Raster):
 
     def _resized(self, width: int, height: int) -> Array:
         return cv2.resize(self.pixels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+class SoftMask(Mask):
+    """A mask that keeps how probable each label is. A cropped or resized one does not."""
+
+    __slots__ = ("probabilities",)
+
+    def __init__(self, pixels: Array, grid: Grid, labels: Sequence[str], probabilities: Array | None = None) -> None:
+        """`probabilities` has a plane for nothing, and one for each label. The first is a half at the threshold."""
+        super().__init__(pixels, grid, labels)
+        self.probabilities = probabilities
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Mask, (self.pixels, self.grid, self.labels)  # as evidence, the planes would only slow the line

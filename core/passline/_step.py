@@ -23,7 +23,12 @@ MARK = "__passline_step__"
 def step(function: F, /) -> F: ...
 @overload
 def step(
-    *, labels: Sequence[str] | None = None, calibrates: bool = False, presence: bool | None = None, chains: bool = True
+    *,
+    labels: Sequence[str] | None = None,
+    calibrates: bool = False,
+    presence: bool | None = None,
+    chains: bool = True,
+    asks_for: Sequence[str] = (),
 ) -> Callable[[F], F]: ...
 def step(
     function: Any = None,
@@ -33,17 +38,20 @@ def step(
     calibrates: bool = False,
     presence: bool | None = None,
     chains: bool = True,
+    asks_for: Sequence[str] = (),
 ) -> Any:
     """Make a function a step. Positional arguments are its ports, and keyword-only arguments its settings.
 
     `labels` are those of the mask or regions that it makes. `calibrates` says that its result is in millimetres
     even when its inputs have no scale. `presence` is True if it is ERROR without a part, and False if its result says
     nothing of whether there is one. These let a recipe be checked at load. Without `chains`, an omitted port passes
-    over the step's own earlier results.
+    over the step's own earlier results. `asks_for` names settings to switch on in the steps that give its inputs.
     """
 
     def mark(function: F) -> F:
-        setattr(function, MARK, (None if labels is None else tuple(labels), calibrates, presence, chains))
+        setattr(
+            function, MARK, (None if labels is None else tuple(labels), calibrates, presence, chains, tuple(asks_for))
+        )
         return function
 
     return mark if function is None else mark(function)
@@ -120,6 +128,7 @@ class Step:
     calibrates: bool
     presence: bool | None
     chains: bool
+    asks_for: tuple[str, ...]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For a worker process. The class of the settings is made on the spot, so it cannot be pickled."""

@@ -38,6 +38,8 @@ class Wiring:
         self.plugins: list[str] = []
         self._names: Counter[str] = Counter()
         self._unchained: defaultdict[str, list[Wire]] = defaultdict(list)
+        self._makers: dict[Wire, tuple[Call, set[str]]] = {}
+        """For each result, its call and the settings that the recipe leaves out."""
 
     def wire(self, steps: Node, scope: Scope) -> list[Action]:
         actions: list[Action] = []
@@ -92,7 +94,11 @@ class Wiring:
         if takes_frames and any(isinstance(value, Scale) for _, value in settings):
             self.problems.add(node.start, f"{name} has a scale, and the station a calibration. Leave out one of them")
         self._check_settings(name, settings, node, result.scaled, _labels(given) or _lights(given) or result.labels)
-        return [Call(name, step, inputs, dict(settings), result, node.start)]
+        for maker, unset in (self._makers[wire] for wire in given if wire in self._makers):
+            maker.settings.update(dict.fromkeys(unset.intersection(step.asks_for), True))
+        call = Call(name, step, inputs, dict(settings), result, node.start)
+        self._makers[result] = call, call.settings.keys() - settings.model_fields_set
+        return [call]
 
     def _result_name(self, step_name: str, node: Node) -> str:
         if "as" not in node.entries:

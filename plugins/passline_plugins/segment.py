@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 import cv2
 import numpy as np
 
-from passline import Array, Box, Image, Mask, Model, Ratio, step
+from passline import Array, Box, Image, Mask, Model, Ratio, SoftMask, step
 
 from .passes import Confidence, Graph, check_task, in_batches, made_for, passes, threshold_of
 from .tiling import Tile
@@ -19,12 +19,19 @@ MOST_SAMPLES = 2**15 - 2
 
 @step
 def segment(
-    image: Image, *, model: Annotated[Model, made_for("segment")], confidence: Confidence | None = None
+    image: Image,
+    *,
+    model: Annotated[Model, made_for("segment")],
+    confidence: Confidence | None = None,
+    probabilities: bool = False,
 ) -> Mask:
     """Label each pixel with a trained model.
 
     A pixel is a defect if that is more probable than `confidence`, which defaults to the model's threshold.
+    With `probabilities`, the mask keeps those of each pixel. A `crf` that takes the mask switches that on by itself.
     """
+    if probabilities:
+        return _soft(image, model, log_odds(threshold_of(model, confidence)))
     info, pixels = model.info, image.rgb
     if not (gpu := model.accelerated) or info.fit != "tile":
         return Mask(predict(model, pixels, confidence).classes, image.grid, info.classes[1:])
@@ -32,6 +39,19 @@ def segment(
     for (seen, kept), found in in_batches(info, pixels, gpu, partial(gpu.label, log_odds=least)):
         classes[kept.slices] = found[kept.within(seen).slices]
     return Mask(classes, image.grid, info.classes[1:])
+
+
+def _soft(image: Image, model: Model, least: float) -> SoftMask:
+    names, size = model.info.classes, image.pixels.shape[:2]
+    classes, chances = np.empty(size, np.uint8), np.empty((len(names), *size), np.float32)
+    for tile, output in passes(check_task(model, "segment"), image.rgb):
+        logits, kept = output[: len(names)], tile.kept.slices
+        odds, classes[kept] = decided(logits, tile, least)
+        any_defect, pooled = (1 + np.tanh((odds - least) / 2)) / 2, _pooled(list(logits[1:]))
+        chances[0][kept] = 1 - any_defect
+        for chance, logit in zip(chances[1:], logits[1:], strict=True):
+            chance[kept] = any_defect * _enlarged(np.exp(logit - pooled), tile)
+    return SoftMask(classes, image.grid, names[1:], chances)
 
 
 class Prediction(NamedTuple):

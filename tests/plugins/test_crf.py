@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 
@@ -6,9 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
-from passline import InspectionError, percent, read_frame, testing
+from passline import InspectionError, Mask, percent, read_frame, testing
 from passline_plugins.crf import crf, dense_crf
-from support import needs_gpu, recipe_text
+from support import colour_model, needs_gpu, recipe_text
 
 USUAL = {"spatial_sigma": 3, "spatial_weight": 3, "bilateral_sigma": 80, "colour_sigma": 13, "bilateral_weight": 10}
 
@@ -162,3 +163,30 @@ def test_it_needs_no_compiler(tmp_path):
     """
     bare = os.environ | {"PATH": "", "CC": "", "NUMBA_CACHE_DIR": str(tmp_path)}
     assert subprocess.check_output([sys.executable, "-c", script], env=bare, text=True) == "64.0\n"
+
+
+def with_rust(steps, *blues):
+    """Squares of 6 px on white. `colour_model` sees rust at a blue below 100, the more surely the lower it is."""
+    pixels = np.full((70, 90, 3), 255, np.uint8)
+    for index, blue in enumerate(blues):
+        pixels[40:46, 10 + 25 * index : 16 + 25 * index, 2] = blue
+    return testing.inspect_with(recipe_text(f"capture: {{allow_blank: true}}, {steps}"), pixels).results
+
+
+def test_after_segment_it_keeps_what_the_model_is_sure_of_and_drops_what_it_doubts():
+    steps = f"segment: {{model: {colour_model().resolve()}}}, crf: {{spare: 0, colour_sigma: 1000"
+    soft, hard = (with_rust(steps + rest, 0, 98) for rest in ("}", ", confidence: 70 %}"))
+    assert soft["segment"].pixels[43, [13, 38]].tolist() == [1, 1]
+    assert soft["crf"].pixels[43, [13, 38]].tolist() == [1, 0]
+    assert not hard["crf"].pixels.any()
+    assert type(pickle.loads(pickle.dumps(soft["segment"]))) is Mask
+
+
+def test_the_probabilities_are_even_at_the_threshold_and_made_only_for_a_crf():
+    steps = f"segment: {{model: {colour_model().resolve()}, confidence: 10 %}}"
+    plain, soft = (with_rust(steps + rest, 100, 140) for rest in ("", ", crf: {spare: 0}"))
+    assert type(plain["segment"]) is Mask
+    assert np.array_equal(plain["segment"].pixels, soft["segment"].pixels)
+    odds = 9 * np.exp([0, -4])
+    assert soft["segment"].probabilities[1, 43, [13, 38]] == pytest.approx(odds / (1 + odds), abs=0.02)
+    assert soft["crf"].pixels[43, [13, 38]].tolist() == [1, 0]

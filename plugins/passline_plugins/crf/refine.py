@@ -18,6 +18,7 @@ from passline import (
     Mask,
     Positive,
     Ratio,
+    SoftMask,
     percent,
     px,
     runs_on_gpu,
@@ -27,6 +28,7 @@ from passline import (
 from ..gpu.cuda import has_pycuda
 from .dense import LEAST_SIGMA, MOST_WEIGHT, dense_crf
 
+BELIEVED = percent(70)
 THIN = np.ones((5, 5), np.uint8)
 """A region into which this does not fit is thin."""
 Weight = Annotated[float, Field(ge=0, le=MOST_WEIGHT / 2)]
@@ -75,12 +77,12 @@ class Solver(Computation):
 EXACT = Solver(mode="exact")
 
 
-@step
+@step(asks_for=["probabilities"])
 def crf(
     image: Image,
     mask: Mask,
     *,
-    confidence: Ratio = percent(70),
+    confidence: Ratio | None = None,
     iterations: Annotated[int, Field(ge=1, le=100)] = 5,
     spatial_sigma: Annotated[Length, Positive] = px(1),
     spatial_weight: Weight = 2,
@@ -92,19 +94,14 @@ def crf(
 ) -> Mask:
     """Fit a mask to the edges of its picture, with a fully connected conditional random field.
 
-    Each pixel's label is believed with `confidence`. Smoothing erases thin and faint things, so a region of `spare`
-    pixels or more stays as it was if it is thin, or would lose over half of them. 0 spares nothing.
+    After `segment`, it starts from the model's probabilities. With a `confidence`, or for any other mask (70 %), each
+    pixel's label is believed that much. Smoothing erases thin and faint things, so a region of `spare` pixels or more
+    stays as it was if it is thin, or would lose over half of them. 0 spares nothing.
     """
-    labels, believed = len(mask.labels) + 1, confidence.to("%") / 100
-    if not 0.5 < believed < 1:
-        raise InspectionError(f"a confidence of {confidence} does not lie between 50 % and 100 %")
-    grid = mask.grid
-    pixels = image.on(grid).pixels
-    chances = np.full((labels, labels), (1 - believed) / (labels - 1), np.float32)
-    np.fill_diagonal(chances, believed)
+    grid, labels = mask.grid, len(mask.labels) + 1
     beliefs = mode.solve(
-        pixels,
-        chances.take(mask.pixels, axis=1),
+        image.on(grid).pixels,
+        _chances(mask, confidence),
         iterations=iterations,
         spatial_sigma=grid.pixels(spatial_sigma),
         spatial_weight=spatial_weight,
@@ -112,10 +109,24 @@ def crf(
         colour_sigma=colour_sigma,
         bilateral_weight=bilateral_weight,
     )
-    refined = (beliefs[1] > beliefs[0]).view(np.uint8) if labels == 2 else beliefs.argmax(0).astype(np.uint8)
+    found = beliefs[0] < 0.5  # as in `segment`, a defect counts even if its class is in doubt
+    refined = found.astype(np.uint8)
+    if labels > 2:
+        refined[found] += beliefs[1:, found].argmax(0).astype(np.uint8)
     for label in range(1, labels) if spare else ():
         refined[_endangered(mask.pixels == label, refined == label, spare)] = label
     return Mask(refined, grid, mask.labels)
+
+
+def _chances(mask: Mask, confidence: Ratio | None) -> Array:
+    if confidence is None and isinstance(mask, SoftMask) and mask.probabilities is not None:
+        return mask.probabilities
+    labels, believed = len(mask.labels) + 1, (confidence or BELIEVED).to("%") / 100
+    if not 0.5 < believed < 1:
+        raise InspectionError(f"a confidence of {confidence} does not lie between 50 % and 100 %")
+    chances = np.full((labels, labels), (1 - believed) / (labels - 1), np.float32)
+    np.fill_diagonal(chances, believed)
+    return chances.take(mask.pixels, axis=1)
 
 
 def _endangered(before: Array, after: Array, least: int) -> Array:
