@@ -28,19 +28,19 @@ def infer(
     fast: bool,
 ) -> Array:
     """`spatial` is its sigma and weight, and `bilateral` its two sigmas and weight. The inputs have been checked."""
-    labels, height, width = chances.shape
+    height, width = chances.shape[1:]
     appearance = bilateral_filter(pixels, *bilateral[:2], fast=fast)
     nearness = Nearness(spatial[0], height, width, fast=fast)
-    beliefs, leads = np.empty(chances.shape, F32), np.empty((labels - 1, height, width), F32)
+    beliefs = np.empty(chances.shape, F32)
     gains, rows, columns = beliefs[1:], nearness.row_norms, nearness.column_norms
     gains[:] = 1
-    for _ in range(iterations):
-        _leads(chances, gains, leads)
-        for lead, gain in zip(leads, gains, strict=True):
-            near = nearness(lead)
-            appearance(lead.ravel())
-            _combine(near, F32(spatial[1]) * rows, columns, lead, F32(bilateral[2]), gain)
-            cv2.exp(gain, dst=gain)
+    for _ in range(iterations):  # each plane goes from gain to lead and back in place, since fresh memory is dear
+        _to_leads(chances, gains)
+        for plane in gains:
+            near = nearness(plane)
+            appearance(plane.ravel())
+            _combine(near, F32(spatial[1]) * rows, columns, plane, F32(bilateral[2]))
+            cv2.exp(plane, dst=plane)
     _beliefs(chances, beliefs)
     return beliefs
 
@@ -59,24 +59,22 @@ def _first_belief(chances: Array, gains: Array, y: int, share: Array, first: Arr
 
 
 @compiled
-def _leads(chances: Array, gains: Array, leads: Array) -> None:
+def _to_leads(chances: Array, gains: Array) -> None:
     share, first = np.empty(chances.shape[2], F32), np.empty(chances.shape[2], F32)
     for y in range(chances.shape[1]):
         _first_belief(chances, gains, y, share, first)
         for label in range(len(gains)):
             for x in range(len(share)):
-                leads[label, y, x] = max(chances[label + 1, y, x], LEAST) * gains[label, y, x] * share[x] - first[x]
+                gains[label, y, x] = max(chances[label + 1, y, x], LEAST) * gains[label, y, x] * share[x] - first[x]
 
 
 @compiled
-def _combine(
-    near: Array, row_weights: Array, column_norms: Array, alike: Array, weight: np.float32, out: Array
-) -> None:
+def _combine(near: Array, row_weights: Array, column_norms: Array, alike: Array, weight: np.float32) -> None:
     for y in range(len(row_weights)):
         row_weight = row_weights[y]
         for x in range(len(column_norms)):
             pull = near[y, x] * row_weight * column_norms[x] + weight * alike[y, x]
-            out[y, x] = min(max(pull, -STRONGEST), STRONGEST)
+            alike[y, x] = min(max(pull, -STRONGEST), STRONGEST)
 
 
 @compiled

@@ -30,7 +30,7 @@ def number(keys: Array) -> tuple[Array, Array, Array]:
 @compiled
 def neighbours(known: Array, steps: Array) -> Array:
     """For each step and key, the numbers of the keys one step up and down, or `len(known)` where there is none."""
-    bits = int(np.log2(len(known))) + 3
+    bits = int(np.log2(len(known))) + 4  # half of the keys sought are not there, and an empty slot says so at once
     table, found = _table(known, bits), np.full((len(steps), len(known), 2), len(known), np.uint32)
     for axis, step in enumerate(steps):
         for index, key in enumerate(known):

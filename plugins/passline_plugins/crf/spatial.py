@@ -26,10 +26,11 @@ class Nearness:
         sigma = math.sqrt(sigma**2 - RESAMPLING_VARIANCE) / 2 if self._halved else sigma
         self._kernels = gaussian(sigma, width), gaussian(sigma, height)
         self._scaled = np.zeros((height + height % 2, width + width % 2), np.float32)
-        self._out = np.empty_like(self._scaled)
+        self._out = self._scaled if self._halved else np.empty_like(self._scaled)
 
     def __call__(self, values: Array) -> Array:
         """The result may be a row and a column larger, and the next call overwrites it."""
+        self._scaled[len(values) :] = self._scaled[:, values.shape[1] :] = 0
         _scale(values, self.row_norms, self.column_norms, self._scaled)
         if not self._halved:
             return cv2.sepFilter2D(self._scaled, -1, *self._kernels, dst=self._out, borderType=cv2.BORDER_CONSTANT)
