@@ -1,7 +1,7 @@
 recipe: 1
 steps:
   - strobe: {lights: [left, right], scale: 0.02 mm/px}
-  - fuse
+  - fuse: {max_blinded: 20 %}     # more is ERROR, and the rule below fails more than 1 %
   - not_inspected
   - segment: {model: model}
   - blobs: {min_area: 0.02 mm2}

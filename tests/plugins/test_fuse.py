@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from passline import Views, read_frame, testing
+from passline import Views, percent, read_frame, testing
 from passline_plugins.fuse import fuse
 from support import problems, recipe_text
 
@@ -88,7 +88,9 @@ def test_the_two_glints_of_a_lone_hump_are_not_taken_for_a_move():
 
 def test_what_every_light_blinds_is_measured_and_a_glint_is_still_inspected():
     glare = 200 * ((abs(X - 200) < 40) & (abs(Y - 140) < 30))
-    part = inspected({side: lit(side, glare=glare) for side in ("left", "right")})
+    pictures = {side: lit(side, glare=glare) for side in ("left", "right")}
+    assert "Lower the exposure" in inspected(pictures).reason
+    part = inspected(pictures, "{max_blinded: 20 %}")
     assert part.verdict == "FAIL"
     assert part.measurements["not_inspected"].to("%") == pytest.approx(100 * np.mean(glare > 0), rel=0.15)
     assert not part.results["fuse"].grid.inside[120:160, 170:230].any()
@@ -98,7 +100,9 @@ def test_what_every_light_blinds_is_measured_and_a_glint_is_still_inspected():
 
 
 def test_a_strip_that_left_one_picture_and_is_blinded_in_the_other_is_not_inspected():
-    fused = fuse(views(left=lit("left", glare=200 * (X > 370)), right=lit("right", move=(28, 0))))
+    fused = fuse(
+        views(left=lit("left", glare=200 * (X > 370)), right=lit("right", move=(28, 0))), max_blinded=percent(20)
+    )
     assert not fused.grid.inside[:, 382:].any()
 
 

@@ -27,7 +27,7 @@ def fuse(
     views: Views,
     *,
     directions: dict[Label, tuple[float, float, float]] | None = None,
-    max_blinded: Ratio = percent(20),
+    max_blinded: Ratio = percent(1),
 ) -> Image:
     """One picture without glare, in which what is raised is orange, what is sunken blue, and what is steep purple.
 
