@@ -56,6 +56,7 @@ RECIPES = {
     "a long chain": ("extends: 1.yaml", "at most 20 others"),
     "a long quantity": (recipe_text(f'capture: {{scale: "1{" " * 99_000}a\\nb"}}'), "not a unit"),
     "a huge number": (recipe_text("capture, crop: {x: 1e308 m}"), "not a number up to"),
+    "a long number": (recipe_text(f"capture: {{bits: 0x{'f' * 5000}}}"), "number is too large"),
     "iterations": (recipe_text(f"{FIND}, crf: {{iterations: 1000000}}"), "less than or equal to 100"),
     "corners": (recipe_text(f"capture, polygon: {{points: {[['1 px', '1 px']] * 1001}}}"), "at most 1000 items"),
 }

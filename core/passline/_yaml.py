@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -173,7 +174,11 @@ class _Builder:
             return self._list(node.value, place, depth)
         if isinstance(node, MappingNode):
             return Node(self._entries(node, depth), place)
-        return Node(self.constructor.construct_object(node), place)
+        if re.fullmatch(r"0\d+", node.value):  # a serial number needs its zeros, and a setting can still read a number
+            return Node(node.value, place)
+        if isinstance(value := self.constructor.construct_object(node), int) and abs(value) > sys.float_info.max:
+            raise SetupError(f"{place}: this number is too large")
+        return Node(value, place)
 
     def _counted(self, node: Any) -> Place:
         place = _place(self.origin, node.start_mark)

@@ -17,6 +17,12 @@ def run(devices, steps=COUNT, rest="", count=None):
         return list(line.run(count))
 
 
+def test_a_name_keeps_its_leading_zeros_and_a_number_does_not_mind_them():
+    text = "station: 1\nworkers: 02\ndevices: {plc: modbus_server}\nlink: {with: plc}\nrecords: {path: r, station: 007}"
+    station = load_station(write("station.yaml", text))
+    assert (station.records.station, station.workers) == ("007", 2)
+
+
 def test_all_errors_come_at_once():
     text = """
         station: 1
