@@ -101,6 +101,43 @@ def test_half_of_a_second_part_is_error_but_a_neighbour_that_is_coming_into_view
     assert abs(pose(before)[0] - (300 + 300j)) < 0.1
 
 
+def silhouettes():
+    ring, bar = (np.zeros((320, 320), np.uint8) for _ in range(2))
+    cv2.circle(ring, (160, 160), 100, 255, 8)
+    cv2.rectangle(bar, (50, 150), (270, 170), 255, -1)
+    plate = cv2.resize(plates.plate(320 + 320j, 0, size=(640, 640), serial="", noise=0), (320, 320)) > 90
+    return {"plate": plate, "gear": cv2.resize(keyed_gear(), (320, 320)) < 130, "ring": ring > 0, "bar": bar > 0}
+
+
+def heap(shape, belt, metal, poses, shadow=0.0, blur=1.0):
+    """The lowest part first. Each casts a shadow on what lies under it."""
+    picture = np.full((440, 440), belt, np.float32)
+    for degrees, shift in poses:
+        cover = turned(np.pad(shape, 60).astype(np.float32), degrees, shift).clip(0, 1)
+        picture *= 1 - shadow * cv2.GaussianBlur(np.roll(cover, (6, 9), (0, 1)), (0, 0), 2)
+        picture += cover * (metal - picture)
+    return (cv2.GaussianBlur(picture, (0, 0), blur) + np.random.default_rng(0).normal(0, 2, picture.shape)).astype("u1")
+
+
+@pytest.mark.parametrize(("belt", "metal"), [(35, 150), (205, 60)])
+@pytest.mark.parametrize("name", ["plate", "gear", "ring", "bar"])
+def test_a_part_on_another_is_error_but_one_with_a_burr_a_shadow_or_clutter_is_found(name, belt, metal):
+    shape, top = silhouettes()[name], (0, (0, 0))
+    lower = [(0, (8, 0)), (0, (0, -14)), (3, (-25, 12)), (180, (9, 4)), (40, (12, -9)), (8, (55, 20))]
+    stacks = [heap(shape, belt, metal, [each, top], shadow) for each in lower for shadow in (0, 0.4)]
+
+    x, y = np.argwhere(shape)[shape.sum() // 50][::-1].tolist()
+    dented = [cv2.circle(shape.astype(np.uint8), (x, y), 7, metal_there, -1) for metal_there in (1, 0)]
+    singles = [heap(each, belt, metal, [(25, (4, 7))]) for each in dented]
+    singles += [heap(shape, belt, metal, [(-70, (0, 0))], *light) for light in ((0.4, 1), (0, 2.5))]
+    singles.append(cv2.rectangle(heap(shape, belt, metal, [top]), (345, 0), (380, 440), metal, -1))
+
+    found = judge(heap(shape, belt, metal, [top]), stacks + singles)
+    assert [each.verdict for each in found] == ["ERROR"] * len(stacks) + ["MEASURED"] * len(singles)
+    # Where two outlines merge, neither may be found.
+    assert sum("second part" in each.reason or "2 parts" in each.reason for each in found) > len(stacks) / 2
+
+
 def test_a_bar_is_one_part_although_it_matches_itself_when_slid():
     bar = cv2.GaussianBlur(cv2.rectangle(np.full((500, 500), 40, np.uint8), (50, 235), (449, 264), 200, -1), (0, 0), 1)
     centre, degrees = pose(*judge(bar, [turned(bar, 30, (5, 8))]))

@@ -9,8 +9,9 @@ import numpy as np
 from passline import Array, InspectionError
 
 from ..gauging.shapes import pairs
-from .kernels import OUT_OF_VIEW, settle, sweep
-from .pattern import Pattern, Pose, pyramid, slopes
+from .kernels import OUT_OF_VIEW, feel, settle, sweep
+from .pattern import Pattern, Pose, pyramid, seen, slopes
+from .surroundings import Surroundings
 from .symmetry import Dial
 
 SWEPT_POINTS = 64
@@ -22,8 +23,8 @@ RIVAL = 0.6
 """So is one that has less than this share of what the best has, unless it may be a remnant."""
 REMNANT = 0.4
 """A second match with this share of the edges is a broken part, or one that lies under the first."""
-SIZE_TOLERANCE = 0.015
-"""An edge counts as found within this share of the part's radius, so that a part of the wrong size is still gauged."""
+COVERED = 0.6
+"""So is whatever covers this share of a crescent beside the part. A burr covers far less of any."""
 
 
 class Match(NamedTuple):
@@ -53,32 +54,39 @@ class Finder:
             pairs(points * turns).round().astype(np.int32) + self._span,
             pairs(normals * turns).astype(np.float32),
         )
-        self._dial = Dial(pattern, self._pivot())
+        self._dial, self._surroundings = Dial(pattern, self._pivot()), Surroundings(pattern)
         self._matches(pattern.pictures, None)  # compiles the kernels, before the first part
 
     def find(self, grey: Array, inside: Array | None, least: float) -> Array:
         """The 3 x 3 matrix from the reference's pixels to those of `grey`."""
         if min(grey.shape) < 2 << self._top:
             raise InspectionError("the picture is smaller than the part")
-        matches = self._matches(pyramid(grey, self._top + 1), inside)
+        pictures = pyramid(grey, self._top + 1)
+        matches = self._matches(pictures, inside)
         points, hull = self._pattern.levels[0].points, self._pattern.hull
         parts: list[Match] = []
         for match in matches:
-            seen = _seen(match.pose.of(points), grey, inside)
-            if seen.mean() >= FAINT_LIKENESS and match.found[seen].mean() >= least and self._is_new(match, parts):
+            in_view = seen(match.pose.of(points), grey, inside)
+            if in_view.mean() >= FAINT_LIKENESS and match.found[in_view].mean() >= least and self._is_new(match, parts):
                 parts.append(match)
-        whole = [part for part in parts if _seen(part.pose.of(hull), grey, inside).all()]
+        whole = [part for part in parts if seen(part.pose.of(hull), grey, inside).all()]
         if len(whole) > 1 or sum(part.score >= least for part in parts) > 1:
             raise InspectionError(f"there are {len(parts)} parts in the picture, and there must be one")
         if parts and not (whole and whole[0].score >= least):
             raise InspectionError("the part is cut off by the edge of the picture")
         if not parts:
             likeness = f": the best match is {matches[0].score:.0%}, and needs {least:.0%}" if matches else ""
-            raise InspectionError(f"there is no part like the reference{likeness}")
-        if any(self._is_remnant(match, parts) for match in matches):
-            raise InspectionError("there is some of a second part in the picture, broken or under the first")
-        turn, origin = np.exp(1j * whole[0].pose.angle), whole[0].pose.of(-self._pattern.middle)
-        return np.array([(turn.real, -turn.imag, origin.real), (turn.imag, turn.real, origin.imag), (0, 0, 1)])
+            hint = ". It may lie on a second part" if any(match.score >= FAINT_LIKENESS for match in matches) else ""
+            raise InspectionError(f"there is no part like the reference{likeness}{hint}")
+        covered, rest = self._surroundings.survey(pictures[0], inside, whole[0].pose)
+        if covered >= COVERED or any(self._is_remnant(each, parts) for each in matches + self._hidden(rest, inside)):
+            raise InspectionError("some of a second part, or something like it, lies under the first or beside it")
+        return whole[0].pose.matrix(self._pattern.middle)
+
+    def _hidden(self, rest: Array, inside: Array | None) -> list[Match]:
+        """Matches in a picture without the first part, which would draw any search near it to itself."""
+        pictures = pyramid(rest, self._top + 1)
+        return [self._descend(pictures, each, self._top, 0) for each in self._candidates(pictures[-1], inside)[:3]]
 
     def _matches(self, pictures: list[Array], inside: Array | None) -> list[Match]:
         """The best first."""
@@ -102,7 +110,9 @@ class Finder:
         return match.score >= RIVAL * best.score or self._is_remnant(match, [best], level)
 
     def _is_remnant(self, match: Match, parts: list[Match], level: int = 0) -> bool:
-        return match.score >= REMNANT and self._is_new(match, parts, level)
+        """Edges that all face one way are no evidence: a rail has half of a bar's."""
+        facing = self._pattern.levels[level].normals[match.found]
+        return match.score >= REMNANT and abs(facing.mean()) < 0.8 and self._is_new(match, parts, level)
 
     def _turns(self, pictures: list[Array], pose: Pose) -> list[Match]:
         """The turns of a pose that are worth a closer look.
@@ -153,7 +163,7 @@ class Finder:
     def _descend(self, pictures: list[Array], pose: Pose, first: int, last: int) -> Match:
         """Settle a pose at each of those levels in turn."""
         for level in range(first, last - 1, -1):
-            reach = 2 if level else max(2, round(SIZE_TOLERANCE * self._pattern.radius))
+            reach = 2 if level else self._pattern.tolerance
             edges, step = self._pattern.levels[level], 2**level
             centre, angle, shifts = settle(
                 pictures[level], *edges, pose.centre / step, float(pose.angle), reach, ROUNDS
@@ -165,14 +175,15 @@ class Finder:
 
     def _is_new(self, match: Match, parts: list[Match], level: int = 0) -> bool:
         """A bar also matches when slid along itself. Another part has many edges where the known ones have none."""
-        points = self._pattern.levels[level].points * 2**level
-        fresh = match.pose.of(points[match.found])
+        pattern, step = self._pattern, 2**level
+        points, normals, least = (each[match.found] for each in pattern.levels[level])
+        reach, fresh = 2 if level else 2 * pattern.tolerance, np.ones(len(points), bool)
         for part in parts:
-            known = part.pose.of(points[part.found])
-            cell = max(4, 2 << level, 2 * SIZE_TOLERANCE * self._pattern.radius)
-            around = (known[:, None] / cell + np.add.outer([-1, 0, 1], [-1j, 0, 1j]).ravel()).round()
-            fresh = fresh[~np.isin((fresh / cell).round(), around)]
-        return len(fresh) > 0.4 * int(match.found.sum())
+            back = np.exp(-1j * part.pose.angle)
+            places = pattern.pose.of((match.pose.of(points * step) - part.pose.centre) * back) / step
+            turned = normals * back * np.exp(1j * match.pose.angle)
+            fresh &= abs(feel(pattern.pictures[level], places, turned, least, reach)) > reach
+        return int(fresh.sum()) > 0.4 * len(fresh)
 
     def _pivot(self) -> complex:
         """The point about which the reference, when turned, is most like itself."""
@@ -191,12 +202,3 @@ class Finder:
 
 def _best_first(matches: list[Match]) -> list[Match]:
     return sorted(matches, key=lambda match: -match.closeness)
-
-
-def _seen(places: Array, grey: Array, inside: Array | None) -> Array:
-    """An edge needs a pixel beyond it to be told from the border of the picture."""
-    x, y = pairs(places).round().astype(int).T
-    seen: Array = (x >= 1) & (y >= 1) & (x < grey.shape[1] - 1) & (y < grey.shape[0] - 1)
-    if inside is not None:
-        seen[seen] = inside[y[seen], x[seen]]
-    return seen

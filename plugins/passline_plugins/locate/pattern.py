@@ -18,6 +18,8 @@ FAINTEST = 0.2
 LEAST_SLOPE = 2
 """Grey levels a pixel."""
 MOST_POINTS, MOST_POINTS_ABOVE = 1500, 300
+SIZE_TOLERANCE = 0.015
+"""An edge counts as found within this share of the part's radius, so that a part of the wrong size is still gauged."""
 
 
 class Pose(NamedTuple):
@@ -29,6 +31,11 @@ class Pose(NamedTuple):
     def of(self, points: Array | complex) -> Array:
         placed: Array = self.centre + points * np.exp(1j * self.angle)
         return placed
+
+    def matrix(self, middle: complex = 0) -> Array:
+        """The same as a 3 x 3 matrix, from a picture in which the pattern's middle lies at `middle`."""
+        turn, origin = np.exp(1j * self.angle), self.of(-middle)
+        return np.array([(turn.real, -turn.imag, origin.real), (turn.imag, turn.real, origin.imag), (0, 0, 1)])
 
     def turned(self, angle: float, pivot: complex) -> "Pose":
         """Turned further, about a point of the pattern."""
@@ -63,6 +70,15 @@ def slopes(picture: Array) -> tuple[Array, Array]:
     return across, down
 
 
+def seen(places: Array, grey: Array, inside: Array | None) -> Array:
+    """An edge needs a pixel beyond it to be told from the border of the picture."""
+    x, y = np.moveaxis(pairs(places).round().astype(int), -1, 0)
+    found: Array = (x >= 1) & (y >= 1) & (x < grey.shape[1] - 1) & (y < grey.shape[0] - 1)
+    if inside is not None:
+        found[found] = inside[y[found], x[found]]
+    return found
+
+
 class Pattern:
     """Only the stronger edges count, and of those not the specks: dust and grain differ from part to part."""
 
@@ -74,7 +90,7 @@ class Pattern:
         (x, y), self.radius = cv2.minEnclosingCircle(pairs(self.hull).astype(np.float32))
         if self.radius < COARSEST_RADIUS:
             raise ValueError(f"the part must be at least {2 * COARSEST_RADIUS} px across")
-        self.middle = complex(x, y)
+        self.middle, self.tolerance = complex(x, y), max(2, round(SIZE_TOLERANCE * self.radius))
         self.hull -= self.middle
         levels = 1 + int(math.log2(self.radius / COARSEST_RADIUS))
         # A margin, so that the coarse levels of a close-cut reference look like those of a whole frame.

@@ -51,7 +51,5 @@ class Dial:
         return detail
 
     def _sample(self, picture: Array, pose: Pose, interpolation: int) -> Array:
-        turn, centre = np.exp(1j * pose.angle), pose.centre / 2**self.level
-        matrix = np.array([(turn.real, -turn.imag, centre.real), (turn.imag, turn.real, centre.imag)])
-        places = cv2.transform(self._points, matrix)
+        places = cv2.transform(self._points, Pose(pose.centre / 2**self.level, pose.angle).matrix()[:2])
         return cv2.remap(picture, places, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
