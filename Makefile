@@ -34,6 +34,7 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/detectability.py
 	$(BIN)/pip install --quiet pydensecrf2 scikit-image
 	$(BIN)/python benchmarks/crf.py
+	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/pip install --quiet pillow-heif
 	$(BIN)/python benchmarks/recording.py
 	$(BIN)/python benchmarks/gears.py

@@ -1,9 +1,10 @@
 """Steps and interfaces on small and large inputs, each beside the library calls that give the same result.
 
-Times are processor time on one thread. Memory is the peak that Python and NumPy allocate. It needs `pip install scipy`.
+Times are processor time on one thread. Memory is the peak that Python and NumPy allocate.
 Words on the command line choose the rows that contain them.
 """
 
+import gc
 import json
 import os
 import re
@@ -24,7 +25,7 @@ from scipy.spatial import KDTree
 from passline import Engine, load_recipe
 from passline_hardware.cameras.files import list_pictures
 from passline_tools.overlay import draw_overlay
-from timing import race
+from timing import ROOT, race
 
 SCENES = {
     "256², 1 blob": (256, 256, 1),
@@ -124,7 +125,7 @@ def write_recipe(steps):
 
 @cache
 def engine_for(steps):
-    return Engine(load_recipe(write_recipe(steps))).__enter__()
+    return Engine(load_recipe(write_recipe(steps)), threads=1).__enter__()
 
 
 def stepping(steps, direct, size):
@@ -146,6 +147,18 @@ def overlay(size):
         return cv2.imencode(".jpg", canvas)
 
     return lambda: cv2.imencode(".jpg", draw_overlay(engine.recipe, inspection)), direct
+
+
+def segmenting(side):
+    """The direct call takes the picture whole, in memory that grows with it, where the step takes tiles."""
+    engine = engine_for(f"capture, segment: {{model: {ROOT / 'recipes/ball-screw/model'}}}, area")
+    [model], pixels = engine.models, cv2.cvtColor(scene(side, side, 100), cv2.COLOR_GRAY2RGB)
+
+    def direct():
+        background, pit = model.output(pixels)
+        return np.count_nonzero(cv2.resize(pit - background, (side, side)) > 0)
+
+    return partial(engine.inspect, pixels), direct
 
 
 def json_line(size):
@@ -245,13 +258,14 @@ def command_line(options, files):
 
 def table(title, sizes, rows):
     """The last size is ten times the one before it."""
+    if not (rows := {name: row for name, row in rows.items() if all(word in name for word in sys.argv[1:])}):
+        return
     print(f"\n| {title} | {' | '.join(sizes)} | Time at 10x | Memory at 10x |\n{'|---' * (len(sizes) + 3)}|")
     for name, measure in rows.items():
-        if all(word in name for word in sys.argv[1:]):
-            *_, small, large = cells = [measure(size) for size in sizes.values()]
-            times = " | ".join(f"{float(f'{1000 * seconds:.2g}'):g} ms, {ratio:.2f}x" for seconds, ratio, _ in cells)
-            memory = f"{large[2] / small[2]:.1f}x" if small[2] else ""
-            print(f"| {name} | {times} | {large[0] / small[0]:.1f}x | {memory} |", flush=True)
+        *_, small, large = cells = [measure(size) for size in sizes.values()]
+        times = " | ".join(f"{float(f'{1000 * seconds:.2g}'):g} ms, {ratio:.2f}x" for seconds, ratio, _ in cells)
+        memory = f"{large[2] / small[2]:.1f}x" if small[2] else ""
+        print(f"| {name} | {times} | {large[0] / small[0]:.1f}x | {memory} |", flush=True)
 
 
 def compared(prepare):
@@ -260,8 +274,10 @@ def compared(prepare):
 
 def main():
     cv2.setNumThreads(1)
+    gc.freeze()  # as `inspect run` does
     rows = {name: partial(stepping, *row) for name, row in STEPS.items()} | {"Overlay": overlay, "JSON": json_line}
     table("Picture", SCENES, {name: compared(prepare) for name, prepare in rows.items()})
+    table("Picture", {"256²": 256, "0.26 MP": 512, "2.6 MP": 1616}, {"`segment`": compared(segmenting)})
     table("Files", {f"{n:,}": n for n in (10, 10_000, 100_000)}, {"Listing a folder": compared(listing)})
     runs = {"`inspect run --json`": partial(command_line, ["--json"]), "`inspect run`": partial(command_line, [])}
     table("Files", {f"{n:,}": n for n in (10, 500, 5000)}, runs)
