@@ -60,11 +60,15 @@ def _for_each(loop: ForEach, body: Program) -> Program:
     def run(results: Results) -> None:
         regions, inner = results[loop.regions.name], dict(results)
         columns: list[list[Any]] = [[] for _ in loop.gathered]
+        collectors = [
+            (wire.name, column.extend if wire.kind.series else column.append)
+            for column, (wire, _) in zip(columns, loop.gathered, strict=True)
+        ]
         for region in regions:
             inner[loop.region.name] = region
             body(inner)
-            for column, (wire, _) in zip(columns, loop.gathered, strict=True):
-                column += inner[wire.name] if wire.kind.series else (inner[wire.name],)
+            for name, collect in collectors:
+                collect(inner[name])
         for column, (_, wire) in zip(columns, loop.gathered, strict=True):
             results[wire.name] = _gather(column, wire, regions)
 

@@ -38,7 +38,8 @@ class Scope:
         """The newest result that fits, provided it derives from all the others that do. Inner results go first."""
         if any(wire.kind is UNKNOWN for _, wire in self.wires):
             return _LOST
-        candidates = [(name, wire) for name, wire in self.wires if port.accepts(wire.kind) and wire not in but]
+        fitting = set(filter(port.accepts, {wire.kind for _, wire in self.wires}))
+        candidates = [(name, wire) for name, wire in self.wires if wire.kind in fitting and wire not in but]
         if not candidates:
             return self.outer.newest(port, but) if self.outer else None
         *older, (name, newest) = candidates
@@ -53,4 +54,5 @@ class Scope:
     def findings(self) -> tuple[str, ...]:
         """The masks and regions from which no other derives."""
         found = [wire for _, wire in self.wires if wire.kind in (Kind(Mask), Kind(Regions))]
-        return tuple(wire.name for wire in found if not any(wire in other.sources for other in found))
+        refined = frozenset().union(*(wire.sources for wire in found))
+        return tuple(wire.name for wire in found if wire not in refined)

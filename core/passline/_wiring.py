@@ -85,7 +85,7 @@ class Wiring:
         if "as" not in node.entries and name != result_name:
             scope.aliases[name] = result
         if "#" in result.name and any(
-            wire.kind.is_reported for wire in (result, *(w for other, w in scope.wires if other == result_name))
+            kind.is_reported for kind in {wire.kind for other, wire in scope.wires if other == result_name}
         ):
             self.problems.add(node.start, f"there is already a result called '{result_name}'. Rename one with `as:`")
         if settings is None:

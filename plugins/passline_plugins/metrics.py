@@ -37,7 +37,7 @@ def length(region: Region) -> Length:
 @step
 def diameter(of: Region | Circle) -> Length:
     """The diameter of a fitted circle, or of the circle that has a region's area."""
-    if isinstance(of, Circle):
+    if not isinstance(of, Region):
         return of.diameter
     size = _whole(of).area
     return Length(_diameter_of(size.value), size.unit.removesuffix("2"), _diameter_of(size.to("px2")))

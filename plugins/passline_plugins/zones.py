@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from passline import Array, Grid, InspectionError, Mask, Regions, step
+from passline import Array, Grid, InspectionError, Mask, Region, Regions, step
 
 from .blobs import blobs
 from .polygons import Outline, Place, Size, inside_of
@@ -33,8 +33,13 @@ def zone(
         inside = ~inside
     else:
         grid.check_in_view("the zone", inside)
-    reaching = (region for region in regions if (inside[region.box.slices] & region.pixels).any())
+    reaching = (region for region in regions if _reaches(region, inside[region.box.slices]))
     return Regions(reaching, grid.keep(inside), regions.labels, overlapping=True)
+
+
+def _reaches(region: Region, inside: Array) -> bool:
+    count = np.count_nonzero(inside)  # only a region on the zone's border needs drawing
+    return bool(count == inside.size or (count and (inside & region.pixels).any()))
 
 
 def _disc(grid: Grid, x: float, y: float, radius: float) -> Array:

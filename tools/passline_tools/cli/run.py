@@ -1,6 +1,7 @@
 """`inspect run`"""
 
 import errno
+import gc
 import logging
 import signal
 import sys
@@ -74,6 +75,7 @@ def run(
     verdicts: Counter[Verdict] = Counter()
     with ExitStack() as stack:
         stack.enter_context(line)
+        gc.freeze()  # or a part with thousands of regions has the collector go through all that was imported
         for model in line.in_use:
             print(model, file=sys.stderr)
         expected = min(filter(None, [count, line.part_count]), default=None)
