@@ -13,8 +13,8 @@ from support import picture, problems, recipe_text
 SQUARE = picture((40, 30, 60))
 
 
-def seen(pixels, blur, gain=1, noise=0):
-    soft = cv2.GaussianBlur(pixels.astype(float), (0, 0), blur) * gain
+def seen(pixels, blur, gain=1, noise=0, offset=0):
+    soft = cv2.GaussianBlur(pixels.astype(float), (0, 0), blur) * gain + offset
     return testing.image((soft + np.random.default_rng(0).normal(0, noise, soft.shape)).round().clip(0, 255))
 
 
@@ -24,10 +24,16 @@ def test_focus_falls_with_blur_and_is_not_raised_by_noise_or_moved_by_the_light(
     assert focus(seen(SQUARE, 2, gain=0.4, noise=4)).value == pytest.approx(levels[2], abs=4)
 
 
-def test_glare_shows_the_overexposure_that_makes_a_blur_look_sharp():
-    right, clipped = (seen(SQUARE, 3, gain) for gain in (1, 4))
-    assert focus(clipped).value > 1.5 * focus(right).value
-    assert glare(right).value == 0 and glare(clipped).value > 10
+@pytest.mark.parametrize(("gain", "offset"), [(1.5, 0), (2.5, 0), (4, 0), (2, -250)])
+def test_clipping_does_not_make_a_blur_look_sharp(gain, offset):
+    sharp, *soft = (focus(seen(SQUARE, blur, gain, 2, offset)).value for blur in (0.1, 2, 3))
+    assert sharp > 45 and all(np.less(soft, [focus(seen(SQUARE, blur)).value for blur in (2, 3)]))
+
+
+def test_a_glint_does_not_lower_the_focus():
+    pixels = seen(SQUARE, 1).pixels
+    glinting = cv2.circle(pixels.copy(), (15, 15), 4, 255, -1)
+    assert focus(testing.image(glinting)).value == pytest.approx(focus(testing.image(pixels)).value, abs=2)
 
 
 @pytest.mark.parametrize("noise", [0, 3, 10])
