@@ -1,4 +1,4 @@
-"""How true `inspect calibrate`, `locate` and `circle` are, and how fast `locate` is."""
+"""How true `inspect calibrate`, `locate` and `circle` are, and how fast `locate` is on one thread."""
 
 import tempfile
 import time
@@ -77,12 +77,30 @@ def rendered(count=40):
                 for at, near, true in holes
             ]
             found.append([*errors(part, (219.5, 159.5), place, degrees), *sizes])
-        times = race({"locate": lambda image: locate(image, reference=reference)}, images, 3)
+        times = race({"locate": lambda image: locate(image, reference=reference)}, images, 3, time.process_time)
     print(f"{count} rendered plates of 1 MP, with a blur of 0.6 to 2 px and noise of 1 to 5 levels")
     names = "position", "turn", "diameter of 120 px", "diameter of 40 px"
     print(*map(summary, names, np.transpose(found), ("px", "deg", "px", "px")), sep="\n")
     each = 1000 * np.median(times["locate"], 0)
     print(f"  locate takes {np.median(each):.1f} ms, and {each.max():.1f} on the slowest picture")
+
+
+def stacked(count=12):
+    """The two are equally bright and cast no shadow, so that no edge shows between them."""
+    random = np.random.default_rng(0)
+    print(f"Of {count} plates on another, each 400 px long, locate refuses")
+    with opened(plates.reference()) as reference:
+        for shift, turn in (4, 0), (6, 0), (8, 0), (12, 0), (60, 0), (200, 0), (0, 2), (0, 3), (0, 10), (30, 180):
+            refused = 0
+            for degrees, heading in random.uniform(-180, 180, (count, 2)):
+                half = shift / 2 * np.exp(1j * np.radians(heading))
+                upper = plates.plate(360 + 360j + half, degrees, size=(720, 720), serial="")
+                lower = plates.plate(360 + 360j - half, degrees + turn, size=(720, 720), serial="")
+                try:
+                    locate(testing.image(np.maximum(upper, lower)), reference=reference)
+                except InspectionError:
+                    refused += 1
+            print(f"  {refused} when shifted by {shift} px and turned by {turn} deg")
 
 
 def gears(turns=4):
@@ -99,13 +117,13 @@ def gears(turns=4):
                     grey, turn, grey.shape[::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
                 )
                 image = testing.image((turned + random.normal(0, 2, grey.shape)).round().clip(0, 255))
-                start = time.perf_counter()
+                start = time.process_time()
                 try:
                     part = locate(image, reference=reference)
                 except InspectionError as error:
                     refusals.append(f"{path.name}: {error}")
                     continue
-                seconds.append(time.perf_counter() - start)
+                seconds.append(time.process_time() - start)
                 found.append(errors(part, middle, middle + shift, degrees))
     print(f"{len(found) + len(refusals)} turned photographs of gears, of 1.26 MP: {1000 * np.median(seconds):.1f} ms")
     print(*map(summary, ("position", "turn"), np.transpose(found), ("px", "deg")), sep="\n")
@@ -113,6 +131,8 @@ def gears(turns=4):
 
 
 if __name__ == "__main__":
+    cv2.setNumThreads(1)
     calibration()
     rendered()
+    stacked()
     gears()

@@ -40,6 +40,8 @@ def calibrate(
         )
     else:
         raise SetupError("describe the board: either --chessboard, or --charuco with --marker")
+    if not camera:
+        raise SetupError("--camera needs the camera's name in the station file")
     if out.exists():
         raise SetupError(f"{out} already exists. Choose a new file, or remove that one")
 
