@@ -1,5 +1,6 @@
 """`inspect model teach`, and the `anomaly` step."""
 
+import platform
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from labelled import needs_encoder
 from passline import Engine, Image, Model, SetupError, load_recipe, read_frame, testing
 from passline_plugins.anomaly import anomaly, anomaly_score
 from passline_plugins.gpu.graph import gpu_graph
+from passline_plugins.runtimes.tensorrt import edition, engines
 from passline_plugins.segment import segment
 from passline_tools.preparing import prepared_for
 from passline_tools.synthetic import plates
@@ -19,7 +21,7 @@ from passline_tools.synthetic.weaves import weave
 from passline_tools.torch_runtime.program import Program
 from passline_tools.training.teaching.network import BACKBONE
 from passline_tools.training.teaching.teach import teach
-from support import ROOT, colour_model, inspect, problems, recipe_text, rows, write
+from support import ROOT, colour_model, inspect, needs, problems, recipe_text, rows, write
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +71,13 @@ def test_every_runtime_gives_the_same_heat(example, precision):
     program = Program(gpu_graph(folder / "model.onnx", precision, model.info), "cpu")
     found = program({"pixels": torch.tensor(pixels[None])})["output"][0].numpy()
     assert np.abs(found - expected).max() < 0.02 * expected[0].mean()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="TensorRT-RTX is only for x86-64")
+def test_tensorrt_builds_its_engine(example, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
+    needs(edition(), "pip install tensorrt-rtx")
+    assert len(engines.Blueprint(example / "model", "f16").built()) > 1_000_000
 
 
 def test_a_bad_part_among_the_good_is_named_and_does_not_set_the_threshold():

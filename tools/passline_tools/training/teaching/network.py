@@ -127,7 +127,7 @@ def _nearness(patches: Tensor, prototypes: Tensor) -> Tensor:
 
 def _critic(patches: Tensor, changes: Tensor, steps: int = 120, batch: int = 128, width: int = 48) -> nn.Module:
     """A small network that gives the log-odds that one of `changes` was added to a patch."""
-    with torch.random.fork_rng([]), torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.random.fork_rng([]), torch.enable_grad():
         torch.manual_seed(0)
         first, last, spread = nn.Linear(patches.shape[1], width), nn.Linear(width, 1), patches.std().clamp(min=1e-6)
         optimizer = torch.optim.AdamW([*first.parameters(), *last.parameters()], 5e-3, weight_decay=0.3, fused=True)
