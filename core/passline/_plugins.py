@@ -16,7 +16,7 @@ from typing import Any
 
 import pluggy
 
-from ._errors import SetupError, describe, suggest
+from ._errors import SetupError, closest, describe, suggest
 from ._inspection import Inspection
 from ._step import MARK, Step
 
@@ -49,7 +49,9 @@ def plugin_names() -> list[str]:
 def load_plugin(name: str) -> ModuleType:
     entries = _entry_points().get(name)
     if not entries:
-        raise SetupError(f"no plugin called '{name}' is installed. {suggest(name, plugin_names())}")
+        match = closest(name, plugin_names())
+        hint = f"Did you mean '{match}'?" if match else "Install it with pip, into Passline's environment."
+        raise SetupError(f"no plugin called '{name}' is installed. {hint}")
     if len(modules := {entry.value for entry in entries}) > 1:
         raise SetupError(f"two plugins are called '{name}': {' and '.join(sorted(modules))}. Uninstall one")
     try:

@@ -5,10 +5,13 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from stations import eventually
@@ -88,6 +91,28 @@ def test_the_line_can_wait_for_a_station_that_is_started_by_hand():
         finally:
             line.terminate()
     assert [(row["id"], row["verdict"]) for row in rows(done)] == [(1, "PASS"), (2, "PASS"), (3, "FAIL")]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_endless_line_stops_in_order_however_often_it_is_told(stop):
+    command = [INSPECT, "plc", "sim", DISC]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as line:
+        try:
+            assert "until Ctrl-C" in line.stdout.readline()
+            next(row for row in line.stdout if "accepted" in row)
+            (station,) = psutil.Process(line.pid).children()
+            line.send_signal(stop)
+            time.sleep(0.05)  # the station now takes 0.6 s to stop
+        finally:
+            line.send_signal(stop)
+        rest = line.stdout.read()
+    assert (line.returncode, station.is_running()) == (0, False)
+    assert re.fullmatch(r"( +\d+ .*\n)*\n\d+ parts: \d+ accepted, \d+ rejected\n", rest), rest
+
+
+def test_a_line_with_no_samples_asks_for_pictures():
+    done = inspect("plc", "sim", write("recipe.yaml", (DISC / "recipe.yaml").read_text()))
+    assert (done.returncode, "with --images" in done.stderr) == (2, True)
 
 
 def prove(*options):

@@ -26,7 +26,9 @@ def prove(
     over: Transport = None,
     station_path: StationFile = None,
     parts: Annotated[int, typer.Option(min=0, help="Repeat the faults until this many parts have run.")] = 0,
-    fault: Annotated[list[str] | None, typer.Option(help="Inject only this fault, or `none`.")] = None,
+    fault: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Inject only this fault, such as lost-frames, or none.")
+    ] = None,
     pitch: Pitch = None,
     seed: Annotated[int, typer.Option(help="Fixes the order of the parts and the length of each fault.")] = 0,
     changes: Changes = None,
@@ -40,13 +42,11 @@ def prove(
     Exits with 1 for a wrong accept, if the line does not recover, if under half of the good parts get through, or if a
     fault of the records raises no alarm or loses one.
     """
-    import asyncio
-
     from passline_hardware.sim.line import Over, SimLine
 
     from ..simulation.faults import faults_for
     from ..simulation.proof import Proof
-    from ..simulation.rig import Rig
+    from ..simulation.rig import Rig, run_to_the_end
     from ..simulation.samples import gather, lay_out, try_out
 
     recipe, station = load_both(recipe_path, changes, station_path or station_beside(recipe_path))
@@ -83,7 +83,7 @@ def prove(
                     rig, faults, parts, lambda now: bar.update(task, completed=proof.parts, description=now)
                 )
 
-    asyncio.run(run())
+    run_to_the_end(run())
     if as_json:
         print(json.dumps(_as_json(proof) | {"recipe_escapes": escapes, "recipe_false_rejects": false_rejects}))
     else:

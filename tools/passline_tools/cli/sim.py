@@ -22,10 +22,10 @@ LEISURELY_DEADLINE = 1.5
 
 def sim(
     recipe_path: RecipePath,
-    images: Annotated[Path | None, typer.Option(help="The parts, if not the samples/ beside the recipe.")] = None,
+    images: Annotated[Path | None, typer.Option(help="The parts' pictures, if not samples/ beside the recipe.")] = None,
     over: Transport = None,
     station_path: StationFile = None,
-    count: Annotated[int | None, typer.Option(min=1, help="Stop after this many parts.")] = None,
+    count: Annotated[int | None, typer.Option(min=1, help="Stop after this many parts, and not at Ctrl-C.")] = None,
     pitch: Pitch = None,
     changes: Changes = None,
     out: Annotated[Path | None, typer.Option(help="Write an overlay picture of each part to this folder.")] = None,
@@ -34,18 +34,18 @@ def sim(
     ] = None,
 ) -> None:
     """Run parts down a simulated belt, past the real station, to a gate. Everything stays on loopback."""
-    import asyncio
-
     from passline_hardware.sim.line import Over, SimLine
 
-    from ..simulation.rig import Rig
+    from ..simulation.rig import Rig, run_to_the_end
     from ..simulation.samples import gather, lay_out, try_out
     from ..simulation.show import Show
 
     recipe, station = load_both(recipe_path, changes, station_path or station_beside(recipe_path))
     if alone and alone.exists():
         raise SetupError(f"{alone} already exists. Choose a new file")
-    samples = gather(images or recipe.path.with_name("samples"), recipe)
+    if not images and not (images := recipe.path.with_name("samples")).exists():
+        raise SetupError(f"there is no folder {images}. Name the parts' pictures with --images")
+    samples = gather(images, recipe)
     trials, kind = list(try_out(samples[:20], recipe, station).values()), Over(over or transport_of(station))
     layout, deadline = lay_out(trials, recipe, kind, None, None)
     deadline = station.link.deadline.to("s") if station.link else max(deadline, LEISURELY_DEADLINE * kind.has_plc)
@@ -55,11 +55,12 @@ def sim(
     show = Show(console := plain_console())
     line = SimLine(kind, layout, recipe.shots, itertools.islice(itertools.cycle(samples), count), show.sorted_out)
     options = [*(f"--set={change}" for change in changes or ()), *([f"--out={out.resolve()}"] if out else [])]
-    console.print(f"A simulated line over {kind.value}, with a part every {1000 * layout.pitch:.0f} ms.")
+    ending = "" if count else " The pictures go round until Ctrl-C."
+    console.print(f"A simulated line over {kind.value}, with a part every {1000 * layout.pitch:.0f} ms.{ending}")
     if alone:
         console.print(f"Start the station: {shlex.join(['inspect', 'run', str(recipe.path), '--station', str(alone)])}")
     try:
-        asyncio.run(_watch(Rig(line, recipe, station, deadline, options, show.report, show.log), show, alone))
+        run_to_the_end(_watch(Rig(line, recipe, station, deadline, options, show.report, show.log), show, alone))
     except KeyboardInterrupt:
         pass
     finally:

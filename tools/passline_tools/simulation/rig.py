@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -127,6 +127,27 @@ class Rig:
             fitted["calibration"].append(str(copy := self._file.with_suffix(f".{twin['camera']}.yaml").resolve()))
             YAML().dump(twin, copy)
         YAML().dump({"station": 1, **kept, "workers": self.station.workers, "plugins": plugins, **fitted}, self._file)
+
+
+def run_to_the_end(work: Awaitable[None]) -> None:
+    """Ctrl-C or SIGTERM cancels `work`, and is raised once that has tidied up, which no later signal cuts short."""
+
+    async def guarded() -> None:
+        stopped, task = asyncio.Event(), asyncio.ensure_future(work)
+
+        def stop() -> None:
+            if not stopped.is_set():
+                stopped.set()
+                task.cancel()
+
+        for each in signal.SIGINT, signal.SIGTERM:
+            asyncio.get_running_loop().add_signal_handler(each, stop)
+        await task
+
+    try:
+        asyncio.run(guarded())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
 
 
 async def _follow(stream: asyncio.StreamReader, take: Callable[[str], None]) -> None:
