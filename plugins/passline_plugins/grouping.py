@@ -18,7 +18,11 @@ def merge_close(runs: Runs, grid: Grid, within: Length) -> Runs:
     leaders, owners = np.arange(runs.components), runs.owners
     rows = min(int(reach), runs.box.height - 1)
     for down in sorted(range(-rows, rows + 1), key=abs):
-        if not leaders.any():  # all are one
+        # A group costs as much to check as a row to try, so this at most doubles the time, and mostly ends the search.
+        if down >= 16 and down.bit_count() == 1 and numbered(leaders)[1] <= down:
+            kept = _near_another_group(ends, owners, reach)
+            starts, lasts, ends, owners = starts[kept], lasts[kept], ends[kept], owners[kept]
+        if not (len(starts) and leaders.any()):  # none are near, or all are one
             break
         places = starts + down * width
         # Where that row has no such run, this finds one of another row. It is measured like any other.
@@ -32,9 +36,20 @@ def merge_close(runs: Runs, grid: Grid, within: Length) -> Runs:
         there[:, 0] = here[:, 0].clip(ends[others, 0, 0], there[:, 0])
         close = _gaps(here, there, grid, within.unit) <= within.value * (1 + ROUNDING)
         leaders = join(leaders, owners[own[close]], owners[others[close]])
-        owners = leaders.take(runs.owners)
+        owners = leaders.take(owners)
     groups, count = numbered(leaders)
     return runs._replace(owners=groups.take(runs.owners), components=count)
+
+
+def _near_another_group(ends: Array, owners: Array, reach: float) -> Array:
+    """Whether each run is within reach of the box around any group but its own."""
+    near, (left, right, y) = np.zeros(len(ends), bool), (ends[:, 0, 0], ends[:, 1, 0], ends[:, 0, 1])
+    for group in np.unique(owners):
+        own = owners == group
+        across = np.maximum(left[own].min() - right, left - right[own].max()).clip(0)
+        down = np.maximum(y[own].min() - y, y - y[own].max()).clip(0)
+        near |= ~own & (np.hypot(across, down) <= reach)
+    return near
 
 
 def _reach(grid: Grid, within: Length) -> float:

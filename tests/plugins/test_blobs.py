@@ -41,7 +41,9 @@ def test_close_regions_merge_in_chains(within, groups):
 
 @given(st.integers(0, 2**32), st.floats(0, 14) | st.integers(1, 90), st.sampled_from([(3, 3), (1, 1), (1, 12), (9, 1)]))
 def test_merging_agrees_with_brute_force(seed, within, shape):
-    specks = (np.random.default_rng(seed).random((60, 80)) < 0.004).view(np.uint8)
+    """The field grows with the reach, so that some groups stay apart."""
+    side = 50 + 5 * int(within)
+    specks = (np.random.default_rng(seed).random((side, side + 20)) < 20 / side**2).view(np.uint8)
     mask = testing.mask(cv2.dilate(specks, np.ones(shape, np.uint8)))
     points = [np.argwhere(region.pixels) + region.box[1::-1] for region in blobs(mask)]
     names = np.arange(len(points))
