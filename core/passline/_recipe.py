@@ -184,15 +184,13 @@ def _load(path: Path, root: Node, problems: Problems, calibrations: Mapping[str,
 
 
 def _read_rules(rules: Node, scope: Scope, problems: Problems) -> tuple[Rule, ...]:
-    fixed_codes = {str(node.child("code").value) for node in rules.items}
-    found = []
-    for position, node in enumerate(rules.items, 1):
-        text, code = str(node.value), position
-        if node.entries:
-            if not (coded := problems.read(CodedRule, node, "rule")):
-                continue
-            text, code = coded.rule, coded.code
-        elif str(position) in fixed_codes:
+    coded_rules = [problems.read(CodedRule, node, "rule") if node.entries else None for node in rules.items]
+    fixed_codes, found = {coded.code for coded in coded_rules if coded}, []
+    for position, (node, coded) in enumerate(zip(rules.items, coded_rules, strict=True), 1):
+        text, code = (coded.rule, coded.code) if coded else (str(node.value), position)
+        if node.entries and not coded:
+            continue
+        if not coded and position in fixed_codes:
             problems.add(node.place, f"this rule's reason code would be {position}, which is taken. Give it a `code`")
         with problems.at(node.place):
             found.append(parse_rule(text, code, scope))

@@ -95,6 +95,7 @@ def test_one_mistake_is_one_message(steps, complaint):
         ("require: ['__import__(\"os\")']", "is not a rule"),
         ("require: [{rule: count == 1, code: 30001}]", "less than or equal to 29999"),
         ("require: [count == 1, {rule: coverage > 1 %, code: 1}]", "which is taken"),
+        ("require: [count == 1, {rule: coverage > 1 %, code: 01}]", "which is taken"),
         ("require: [count == 1]\npublish: [length]", "only a single number"),
         ("require: [count == 1]\nrequire: [count == 2]", "'require' is given twice"),
     ],
