@@ -5,7 +5,7 @@ from ._claims import InUse, claim
 from ._conveying import Conveying
 from ._engine import Engine
 from ._errors import InspectionError, SetupError, describe
-from ._frames import MAX_PIXELS, Frame, LostFrame, decode_frame, read_frame
+from ._frames import MAX_PIXELS, Frame, LostFrame, decode_frame, read_frame, silence_opencv
 from ._grid import Array, Box, Grid
 from ._handshake import Handshake, Part
 from ._inspection import ErrorCode, Inspection, Measurement, Verdict
@@ -170,6 +170,7 @@ __all__ = [
     "read_yaml",
     "recipe_schema",
     "runs_on_gpu",
+    "silence_opencv",
     "start_process",
     "station_schema",
     "step",

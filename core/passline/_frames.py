@@ -63,6 +63,11 @@ class LostFrame(InspectionError):
         self.part = part
 
 
+def silence_opencv() -> None:
+    """For a process that reports damaged pictures and lost cameras in its own words."""
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # 4.11, the last for NumPy 1, has it at the top
+
+
 def read_frame(path: Path | str) -> Frame:
     """Read a picture file, turned upright and without its alpha channel."""
     path = Path(path)

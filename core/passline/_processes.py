@@ -17,10 +17,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
-import cv2
-
 from ._channel import Channel, brief
 from ._errors import SetupError, describe
+from ._frames import silence_opencv
 from ._parcel import Parcel
 
 Job = Callable[..., None]
@@ -119,7 +118,7 @@ def hurry(priority: int) -> None:
 
 def _main(descriptor: int) -> None:
     logging.basicConfig(format="%(levelname)s: %(message)s")
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # failures are reported in our words
+    silence_opencv()
     import_module("._link", __package__)  # once, and not in each worker that is forked
     gc.freeze()  # a full collection over all that was imported would cost some part 20 ms
     channel = Channel(socket.socket(fileno=descriptor))

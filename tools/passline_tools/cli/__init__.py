@@ -7,11 +7,10 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-import cv2
 import typer
 from typer.core import TyperGroup
 
-from passline import SetupError
+from passline import SetupError, silence_opencv
 
 BAD_CALL = 2
 COMMANDS = (
@@ -51,7 +50,7 @@ app = _typer(
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s: %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("passline").setLevel(logging.INFO)
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # a damaged picture is reported in our words
+    silence_opencv()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service is stopped as a person stops it
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for file names in another encoding
     try:

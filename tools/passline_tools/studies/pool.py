@@ -13,11 +13,10 @@ from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExec
 from contextlib import ExitStack
 from typing import TypeVar
 
-import cv2
 import numpy as np
 from typing_extensions import Self
 
-from passline import Engine, SetupError, describe
+from passline import Engine, SetupError, describe, silence_opencv
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -120,7 +119,7 @@ def _settle(shares: "multiprocessing.SimpleQueue[list[int]]") -> None:
     cores = shares.get()
     os.sched_setaffinity(0, cores)  # libraries start a thread for each core that they may use
     _opened.threads = len(cores)
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    silence_opencv()
     np.empty(30_000_000, np.uint8)  # once glibc has freed so much, it stops asking the kernel for each picture's memory
     os.nice(10)  # as a station's own analysis does, so that its link and cameras come first
     os.dup2(2, 1)  # whatever a plugin prints
