@@ -147,9 +147,7 @@ class Gige(Camera):
         self._camera.stop_acquisition()
         self._stream = None
         self._stream = self._camera.create_stream(None, None)
-        if (
-            self._camera.is_gv_device()
-        ):  # as large as a frame, if net.core.rmem_max allows, and not the system's default
+        if self._camera.is_gv_device():  # a buffer as large as a frame, if net.core.rmem_max allows
             self._stream.set_property("socket-buffer", self._aravis.GvStreamSocketBuffer.AUTO)
         for _ in range(BUFFERS):
             self._stream.push_buffer(self._aravis.Buffer.new_allocate(self._camera.get_payload()))

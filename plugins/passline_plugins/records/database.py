@@ -94,7 +94,7 @@ class Database:
             if self._folder:
                 stack.callback(os.close, folder := os.open(self._folder, os.O_RDONLY))
                 end = time.monotonic() + PATIENCE
-                while not _lock(folder):
+                while not try_lock(folder):
                     if time.monotonic() > end:
                         raise TimeoutError("database is locked")
                     time.sleep(0.002)
@@ -122,7 +122,8 @@ class Database:
             raise StoreError(f"{self.name} was written by a later Passline. Upgrade this one") from None
 
 
-def _lock(descriptor: int) -> bool:
+def try_lock(descriptor: int) -> bool:
+    """Whether this open file now has the lock. Closing it gives that up."""
     with suppress(BlockingIOError):
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         return True

@@ -1,6 +1,5 @@
 """Passes a station's records on, from its own store, so that a destination may be away for as long as it likes."""
 
-import fcntl
 import hashlib
 import math
 import threading
@@ -9,7 +8,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO
 from urllib.parse import unquote, urlsplit
 
 import sqlalchemy as sql
@@ -19,7 +17,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from passline import RecordSettings, SetupError, describe
 
-from .database import PATIENCE
+from .database import PATIENCE, try_lock
 from .pictures import Evidence
 from .schema import evidence, marks, parts, reviews
 from .store import PAGE, Store
@@ -213,7 +211,7 @@ class Forwarding:
             self._busy_since[destination.name] = time.monotonic()
             try:
                 with (folder / f"{type(destination).__name__.lower()}.lock").open("a") as lock:
-                    if _take(lock):
+                    if try_lock(lock.fileno()):
                         last &= not (more := destination.send())
                         pause, self._troubles[destination.name] = 0 if more else REST, ""
             except Exception as error:
@@ -225,11 +223,3 @@ class Forwarding:
             if last:
                 return destination.close()
             self._finishing.wait(pause)
-
-
-def _take(lock: IO[str]) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
