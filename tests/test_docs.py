@@ -16,7 +16,7 @@ from passline_plugins.records.store import Store
 from passline_tools.cli import app
 from passline_tools.cli.steps import as_markdown
 from records import record
-from support import DISC, ROOT, inspect, recipe_text, write
+from support import DISC, ROOT, colour_model, inspect, recipe_text, write
 
 A_DAY = 24 * 60
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("recipes/*/README.md"))]
@@ -33,6 +33,7 @@ def blocks(language, *pages):
 @pytest.mark.parametrize("text", blocks("yaml", *PAGES), ids=lambda text: text[:9])
 def test_every_recipe_and_station_loads(text):
     write("base.yaml", (DISC / "recipe.yaml").read_text())
+    colour_model()
     if text.startswith("station:"):
         assert load_station(write("station.yaml", text)).devices
     else:
@@ -109,6 +110,24 @@ def test_an_examples_commands_run_in_its_folder(name):
     shutil.copytree(ROOT / "recipes" / name, ".", dirs_exist_ok=True)
     run_commands_of(f"recipes/{name}/README.md")
     assert list(Path("overlays").glob("*.jpg"))
+
+
+def test_the_first_line_sorts_the_photographs():
+    page = ROOT / "docs/first-line.md"
+    write("my-line/recipe.yaml", *blocks("yaml", page))
+    colour_model("my-line/model")  # in place of half an hour's training
+    write("photos/classes.txt", "background\nrust\nmould\n")
+    steel = np.repeat(np.linspace(150, 230, 64, dtype=np.uint8), 64 * 3).reshape(64, 64, 3)
+    for name, radius in ("0101", 0), ("0102", 6):
+        rust = cv2.circle(np.zeros((64, 64), np.uint8), (32, 32), radius, int(radius > 0), -1)
+        write(f"photos/val/images/{name}.png", np.where(rust[..., None], np.uint8([200, 90, 0]), steel))
+        write(f"photos/val/masks/{name}.png", rust)
+    training, *others = commands(page)
+    assert training[:5] == ["model", "train", "photos", "--out", "my-line/model"]
+    runs = [inspect(*words) for words in others]
+    assert [done.returncode for done in runs] == [0] * 4, [done.stderr for done in runs]
+    assert Path("model-eval.html").exists() and len(list(Path("overlays").iterdir())) == 2
+    assert blocks("text", page)[-1] in runs[-1].stdout
 
 
 def test_the_tutorial_quotes_the_plugin_that_the_tests_install():
