@@ -43,9 +43,10 @@ def sim(
     recipe, station = load_both(recipe_path, changes, station_path or station_beside(recipe_path))
     if alone and alone.exists():
         raise SetupError(f"{alone} already exists. Choose a new file")
-    if not images and not (images := recipe.path.with_name("samples")).exists():
-        raise SetupError(f"there is no folder {images}. Name the parts' pictures with --images")
-    samples = gather(images, recipe)
+    pictures = images or recipe.path.with_name("samples")
+    if not images and not pictures.exists():
+        raise SetupError(f"there is no folder {pictures}. Name the parts' pictures with --images")
+    samples = gather(pictures, recipe)
     trials, kind = list(try_out(samples[:20], recipe, station).values()), Over(over or transport_of(station))
     layout, deadline = lay_out(trials, recipe, kind, None, None)
     deadline = station.link.deadline.to("s") if station.link else max(deadline, LEISURELY_DEADLINE * kind.has_plc)
