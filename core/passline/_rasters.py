@@ -42,6 +42,12 @@ class Raster(ABC):
     @abstractmethod
     def _resized(self, width: int, height: int) -> Array: ...
 
+    @property
+    def nbytes(self) -> int:
+        """With the planes that a kind of mask keeps beside its pixels."""
+        held = (getattr(self, name) for kind in type(self).__mro__ for name in getattr(kind, "__slots__", ()))
+        return sum(each.nbytes for each in held if isinstance(each, np.ndarray | Raster))
+
     def crop(self, box: Box) -> Self:
         """The part under `box`, which must lie wholly inside."""
         grid = self.grid.crop(box)

@@ -122,7 +122,8 @@ class Recorder:
     def _add_pictures(self, entry: Entry) -> None:
         results = entry.inspection.results.items()
         shown = {name: each for name, each in results if isinstance(each, (Frame, *DRAWN))}
-        size = sum(each.pixels.nbytes for each in shown.values() if isinstance(each, Frame | Mask))
+        size = sum(each.pixels.nbytes for each in shown.values() if isinstance(each, Frame))
+        size += sum(each.nbytes for each in shown.values() if isinstance(each, Mask))
         if self._bytes_in - self._bytes_out >= MOST_BYTES:
             self.lose(pictures=1)
         elif size:
