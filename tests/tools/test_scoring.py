@@ -87,11 +87,23 @@ def test_held_out_parts_move_the_threshold_only_for_a_gain(faint_is, threshold):
         assert choose_threshold(model, samples).threshold == threshold
 
 
+@pytest.mark.parametrize(("defective", "raised"), [(4, False), (5, True)])
+def test_it_takes_five_defective_parts_to_raise_the_threshold(defective, raised):
+    for number in range(defective):
+        plate(f"bad{number}", [RUST], [1])
+    plate("good", [(95, 255, 255)], [])  # rust at 62 %
+    with Model(path=colour_model(), precision="f32").open() as model:
+        samples = load_dataset(Path("data"), scoring=model.info.classes).samples
+        assert (choose_threshold(model, samples).threshold > 0.5) == raised
+
+
 def test_a_class_that_no_held_out_part_shows_does_not_raise_the_threshold():
     plate("clear", [RUST, RUST, RUST], [1, 1, 1])
     pixels = cv2.imread("data/images/clear.png")
     pixels[-1, -1] = 255, 255, 95  # one pixel of mould, at 62 %
-    write("data/images/clear.png", pixels)
+    for number in range(5):
+        plate(f"clear{number}", [], [1, 1, 1])
+        write(f"data/images/clear{number}.png", pixels)
     with Model(path=colour_model(), precision="f32").open() as model:
         samples = load_dataset(Path("data"), scoring=model.info.classes).samples
         assert score(model, samples).defect_iou == 0.5

@@ -15,6 +15,8 @@ GUARD_BAND = 1
 # Held-out parts are few. So they must gain this much to move the threshold by one in log-odds, or to undo training.
 LOWERING_COST, RAISING_COST = 0.01, 0.03
 EARLIER_EPOCH_COST = 0.03
+FEWEST_TO_RAISE = 5
+"""Fewer defective parts cannot show that a higher threshold is safe."""
 INT8_IOU_ALLOWANCE = 0.01
 
 
@@ -39,7 +41,9 @@ def choose_threshold(graph: Graph, held_out: Sequence[Sample]) -> Scores:
         move = log_odds(scores.threshold) - log_odds(graph.info.threshold)
         return merit(scores) - max(RAISING_COST * move, -LOWERING_COST * move)
 
-    return max(sweep(graph, held_out, [graph.info.threshold, *THRESHOLDS]).values(), key=worth)
+    own, enough = graph.info.threshold, len({one.part for one in held_out if one.classes}) >= FEWEST_TO_RAISE
+    tried = [own, *(threshold for threshold in THRESHOLDS if enough or threshold < own)]
+    return max(sweep(graph, held_out, tried).values(), key=worth)
 
 
 def objection_to_int8(full: Scores, reduced: Scores) -> str | None:
