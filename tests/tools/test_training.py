@@ -28,6 +28,15 @@ def weights(folder):
     return Path(folder, "weights.safetensors").read_bytes()
 
 
+def test_eval_on_the_unsplit_set_scores_only_what_training_kept_for_validation():
+    lay_out("data", 20)
+    quick("model")
+    kept = sum(row["use"] == "val" for row in csv.DictReader(Path("model/split.csv").read_text().splitlines()))
+    assert 0 < kept < 10
+    assert f"Read {kept} pictures" in inspect("model", "eval", "model", "data").stderr
+    assert "Read 20 pictures" in inspect("model", "eval", "model", shutil.copytree("data", "other")).stderr
+
+
 def test_one_command_goes_from_an_unsplit_set_to_a_model_even_if_it_is_interrupted(monkeypatch):
     needs_encoder()
     monkeypatch.setenv("OMP_NUM_THREADS", "1")

@@ -62,6 +62,7 @@ def load_dataset(
     root: Path,
     *,
     scoring: Sequence[str] = (),
+    learnt: Container[str] = (),
     boxes: bool = False,
     unlabelled: Unlabelled | None = None,
     say: Callable[[str], None] = print,
@@ -69,14 +70,19 @@ def load_dataset(
     """Read any format of labels.
 
     For `scoring` a model, give its classes: the labels must be of those, and only the validation split is read.
+    With no such split, the pictures whose names are in `learnt` are left out.
     """
     folder = Folder(root)
     kind, listed, annotations = read_labels(folder, scoring, boxes=boxes)
     annotations = _once_each(folder, annotations) + _unlabelled(folder, annotations, kind, unlabelled, say)
     annotations = _placed(folder, annotations)
+    new = [one for one in annotations if folder.name_of(one.picture) not in learnt]
     if scoring and (name := validation_split({one.split for one in annotations})):
         annotations = [one for one in annotations if one.split == name]
         say(f"Scoring the split called {name}")
+    elif scoring and 0 < len(new) < len(annotations):
+        say(f"Leaving out the {len(annotations) - len(new)} pictures that the model was trained with")
+        annotations = new
     elif scoring:
         say("There is no validation split, so all pictures are scored, with any that the model learnt from")
     data = _read_samples(folder, annotations, Classes(scoring, "the model") if scoring else listed)

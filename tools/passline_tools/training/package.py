@@ -1,6 +1,5 @@
 """Writes a trained network as a model folder, and proves that the folder works."""
 
-import csv
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,8 +18,7 @@ from .folders import describe, pattern, write_reference
 from .networks import Network
 from .processor import Live
 from .scores import score
-from .splits import Splits
-from .spreadsheets import as_text
+from .splits import Splits, write_split
 
 WEIGHTS = "weights.safetensors"
 CALIBRATION_CROPS = 200
@@ -39,7 +37,7 @@ def write_model(
 ) -> None:
     """Fill an empty folder. `info` lacks only the hashes and the scores."""
     (folder / WEIGHTS).write_bytes(save({name: tensor.contiguous() for name, tensor in network.state_dict().items()}))
-    _write_split(folder / "split.csv", splits)
+    write_split(folder, splits)
     live, pixels = Live(network, info), pattern(info.size, *_colours(crops))
     # Rounded far below any tolerance, since a large reference would otherwise outweigh the graph.
     write_reference(folder, pixels, live.output(pixels).astype(np.float16).astype(np.float32))
@@ -91,11 +89,3 @@ def _objection(folder: Path, held_out: Sequence[Sample]) -> str | None:
             return objection_to_int8(score(full, held_out), score(reduced, held_out))
     except SetupError as error:
         return str(error).partition(": ")[2]
-
-
-def _write_split(path: Path, splits: Splits) -> None:
-    with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
-        rows = [
-            (as_text(one.name), as_text(one.part), use) for use, samples in splits._asdict().items() for one in samples
-        ]
-        csv.writer(file).writerows([("image", "part", "use"), *rows])

@@ -1,16 +1,21 @@
 """Divides a set by physical part: to learn from, to choose by, and to report on."""
 
+import csv
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from passline import SetupError
+from passline_plugins.spreadsheet import Sheet
 
 from .dataset import Dataset, Sample, validation_split
+from .spreadsheets import as_text
 
+FILE = "split.csv"
 VAL_SHARE = 0.2
 HELD_OUT_SHARE = 0.15
 MOST_HELD_OUT = 200
@@ -42,6 +47,21 @@ def split(data: Dataset, say: Callable[[str], None]) -> Splits:
             *(f"{name} shows the class '{label}', but no training picture does" for name, label in unlearnt)
         )
     return Splits(*_take(train, min(HELD_OUT_SHARE, MOST_HELD_OUT / len(train)), HELD_OUT_ONE_IN), val)
+
+
+def write_split(model: Path, splits: Splits) -> None:
+    rows = [(as_text(one.name), as_text(one.part), use) for use, samples in splits._asdict().items() for one in samples]
+    with (model / FILE).open("w", newline="", encoding="utf-8", errors="replace") as file:
+        csv.writer(file).writerows([("image", "part", "use"), *rows])
+
+
+def trained_with(model: Path) -> set[str]:
+    """The names of the pictures that a model learnt from, or was chosen by."""
+    if not (model / FILE).is_file():
+        return set()
+    sheet = Sheet(model / FILE, "image", "use")
+    rows = zip(sheet.texts("image"), sheet.texts("use"), strict=True)
+    return {name.removeprefix("./") for name, use in rows if use != "val"}
 
 
 def _take(samples: Sequence[Sample], share: float, one_in: int) -> tuple[list[Sample], list[Sample]]:

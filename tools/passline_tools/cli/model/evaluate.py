@@ -27,7 +27,7 @@ def evaluate(
     precision: PrecisionName = None,
     unlabelled: UnlabelledPictures = None,
 ) -> None:
-    """Score a model on a set's validation pictures, or on all if it has none, and show its worst cases."""
+    """Score a model on a set's validation pictures and show its worst cases."""
     require("models")
     import rich.box
     import rich.table
@@ -35,6 +35,7 @@ def evaluate(
     from ...training.dataset import load_dataset
     from ...training.scores import THRESHOLDS, sweep
     from ...training.sheet import render_sheet
+    from ...training.splits import trained_with
     from ...training.tables import tables
 
     model, say = (
@@ -45,11 +46,12 @@ def evaluate(
     if sheet.suffix.lower() not in (".htm", ".html"):
         raise SetupError(f"--out {sheet} must be the name of an .html file")
     boxes = info.task == "detect"
-    samples = load_dataset(data, scoring=info.classes, boxes=boxes, unlabelled=unlabelled, say=say).samples
+    learnt = trained_with(folder) if info.trained_on.get("data") == data.resolve().name else ()
+    read = load_dataset(data, scoring=info.classes, learnt=learnt, boxes=boxes, unlabelled=unlabelled, say=say)
     with model.open(), progress_bar() as progress:
         say(f"{folder} runs on {model.in_use}")
         try:
-            by_threshold = sweep(model, progress.track(samples, description=""), [info.threshold, *THRESHOLDS])
+            by_threshold = sweep(model, progress.track(read.samples, description=""), [info.threshold, *THRESHOLDS])
         except InspectionError as error:
             raise SetupError(f"{folder}: {error}") from None
         scores, shown = by_threshold[info.threshold], tables(by_threshold, info.threshold)

@@ -46,6 +46,9 @@ def train(
 ) -> None:
     """Train a model on labelled pictures. After an interrupt, the same command goes on where it stopped."""
     require("train")
+    from ...training.folders import check_free
+
+    check_free(out)  # before PyTorch, which takes seconds to import
     from ...training.tables import headline
     from ...training.train import train
 
