@@ -19,7 +19,7 @@ from timing import data_set
 
 RUNS = {
     "default/ball-screw": ("ball-screw", Plan(steps=3000)),
-    "default/magnetic-tile": ("magnetic-tile", Plan(steps=3000)),
+    "default/magnetic-tile": ("magnetic-tile", Plan(steps=6000)),
     "default/neu-seg": ("neu-seg", Plan(steps=1500)),
     "yolo/grinding-sparks": ("grinding-sparks", Plan("yolo", shrink=2, steps=1200)),
     # Time is taken on the processor's clock, so other work on the machine does not shorten it.

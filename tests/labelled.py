@@ -29,10 +29,10 @@ def needs_encoder(name=None):
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import hf_hub_download
 
-    from passline_tools.training.networks.default import ENCODER
+    from passline_tools.training.networks.mobilenet import NAME
 
     try:
-        hf_hub_download(f"timm/{name or ENCODER}", "model.safetensors")
+        hf_hub_download(f"timm/{name or NAME}", "model.safetensors")
     except Exception as error:
         needs(False, f"the pretrained encoder cannot be downloaded: {error}")
 

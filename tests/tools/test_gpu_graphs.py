@@ -24,7 +24,7 @@ from passline_tools.training.networks import NETWORKS
 from support import DISC, ROOT, colour_model, inspect, needs
 from untrained import untrained
 
-SHIPPED = {file.parent.parent.name: file.parent for file in ROOT.glob("recipes/*/model/model.yaml")}
+SHIPPED = {"/".join(file.parts[-3:-1]): file.parent for file in ROOT.glob("recipes/*/*/model.yaml")}
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="this box has a GPU")
 
 
@@ -163,7 +163,7 @@ def test_a_cache_that_cannot_be_written_is_named(builder):
     ],
 )
 def test_a_gpu_runtime_never_falls_back_to_the_cpu(runtime, complaint):
-    done = inspect("run", SHIPPED["ball-screw"].parent, "--images", DISC / "samples", "--runtime", runtime, "--json")
+    done = inspect("run", SHIPPED["ball-screw/model"].parent, "--images", DISC / "samples", "--runtime", runtime, "--json")
     assert (done.returncode, done.stdout, complaint in done.stderr) == (2, "", True)
     assert len(done.stderr.splitlines()) == 1
 

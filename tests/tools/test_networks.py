@@ -30,7 +30,8 @@ ENOUGH = {
     "cascaded-unet-fast": (4, 80),
     "baru-net-fast": (8, 80),
     "joint": (4, 200),
-    "lone": (4, 200),
+    "joint-fast": (8, 160),
+    "lone": (8, 160),
     "yolo": (8, 200),
 }
 
@@ -53,7 +54,7 @@ def test_the_command_offers_every_network():
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_it_learns_and_its_export_finds_defects_in_pictures_of_another_size(name):
-    if name == "default":
+    if name in ("default", "joint-fast", "lone"):
         needs_encoder()
     lay_out("data/train", 20)
     lay_out("data/val", 8, seed=1, size=(203, 117))
@@ -83,7 +84,7 @@ def test_at_full_width_it_has_the_size_that_it_is_known_by(name, millions):
 
 
 def test_each_cascaded_stage_sees_only_what_the_one_before_lets_through():
-    network, pixels = NETWORKS["cascaded-unet"](2, 8).eval(), torch.randint(255, (2, 64, 64, 3), dtype=torch.uint8)
+    network, pixels = NETWORKS["cascaded-unet"](2, 8).eval(), torch.rand(2, 3, 64, 64)
     stages, border = network.stages(pixels)
     assert [output.shape[-1] for output in (*stages, border)] == [8, 16, 32, 64, 64]
     assert not torch.equal(*stages[-1])

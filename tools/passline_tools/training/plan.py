@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 NetworkName: TypeAlias = Literal[
-    "default", "unet", "cascaded-unet", "cascaded-unet-fast", "baru-net", "baru-net-fast", "joint", "lone", "yolo"
+    "default",
+    "unet",
+    "cascaded-unet",
+    "cascaded-unet-fast",
+    "baru-net",
+    "baru-net-fast",
+    "joint",
+    "joint-fast",
+    "lone",
+    "yolo",
 ]
 Unlabelled: TypeAlias = Literal["good", "skip"]
 Fit: TypeAlias = Literal["tile", "letterbox"]

@@ -4,7 +4,7 @@ from .baru import BaruNet
 from .base import Batch, Network
 from .cascaded import CascadedUNet
 from .default import DefaultNetwork
-from .joint import JointNetwork, LoneNetwork
+from .joint import FastJointNetwork, JointNetwork, LoneNetwork
 from .strided import FastBaruNet, FastCascadedUNet
 from .unet import UNet
 from .yolo import Yolo
@@ -17,6 +17,7 @@ NETWORKS: dict[str, type[Network]] = {
     "cascaded-unet-fast": FastCascadedUNet,
     "baru-net-fast": FastBaruNet,
     "joint": JointNetwork,
+    "joint-fast": FastJointNetwork,
     "lone": LoneNetwork,
     "yolo": Yolo,
 }

@@ -2,6 +2,7 @@
 
 import math
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,9 +14,28 @@ STAGE_WEIGHTS = (1.4, 1.2, 1.0, 0.8)
 BORDER_WEIGHT = 2.2
 
 
+class QuickELU(nn.ELU):
+    """On a CPU, PyTorch's own takes longer than all the convolutions of a training step."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return _ByExp.apply(features) if self.training else super().forward(features)
+
+
+class _ByExp(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, features: Tensor) -> Tensor:
+        slope = features.clamp(max=0).exp_()
+        context.save_for_backward(slope)
+        return (slope - 1).clamp_(min=features)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> Any:
+        return gradients[0] * context.saved_tensors[0]
+
+
 def activated_conv(inputs: int, outputs: int, *, normalised: bool = False, stride: int = 1) -> nn.Sequential:
     norm = nn.BatchNorm2d(inputs) if normalised else nn.Identity()
-    return nn.Sequential(norm, nn.ELU(), nn.Conv2d(inputs, outputs, 3, stride, padding=1))
+    return nn.Sequential(norm, QuickELU(), nn.Conv2d(inputs, outputs, 3, stride, padding=1))
 
 
 class ResidualUnit(nn.Module):
@@ -91,9 +111,12 @@ class CascadedUNet(Network):
                 nn.init.trunc_normal_(layer.weight, std=spread, a=-2 * spread, b=2 * spread)
                 nn.init.zeros_(layer.bias)
 
-    def stages(self, pixels: Tensor) -> tuple[list[Tensor], Tensor]:
+    def seen(self, pixels: Tensor) -> Tensor:
+        return planes(pixels)
+
+    def stages(self, colours: Tensor) -> tuple[list[Tensor], Tensor]:
         """The logits of each stage, from the coarsest, and those of the border."""
-        encoded = [planes(pixels)]
+        encoded = [colours]
         for stage in self.encoder:
             encoded.append(stage(encoded[-1]))
         decoded = [encoded.pop()]
@@ -109,11 +132,11 @@ class CascadedUNet(Network):
         return logits, self.border(features)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        logits = self.stages(pixels)[0][-1]
+        logits = self.stages(self.seen(pixels))[0][-1]
         return torch.cat([0 * logits[:, :1], logits], 1)  # a sigmoid is a softmax against a background of zero
 
     def loss(self, batch: Batch, done: float) -> Tensor:
-        return self.judged(*self.stages(batch["pixels"]), batch["truth"])
+        return self.judged(*self.stages(planes(batch["pixels"])), batch["truth"])
 
     def judged(self, stages: list[Tensor], border: Tensor, truth: Tensor) -> Tensor:
         wanted = self.one_hot(truth)

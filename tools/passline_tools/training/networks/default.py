@@ -1,31 +1,18 @@
 """The default segmenter: an ImageNet MobileNetV4 under a light decoder."""
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from passline import Array, SetupError
+from passline import Array
 
 from ..crops import Crops, stacked
 from .base import Batch, Network, conv_unit, doubled, one_cycle
+from .mobilenet import GREY_MEAN, GREY_SPREAD, WIDTHS, MobileNet, gentle_optimiser
 
-ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
-ENCODER_WIDTHS = (32, 64, 96, 128)
-GREY_MEAN, GREY_SPREAD = 114, 58  # of ImageNet
 FLOOR = 16
 PASTED_SHARE = 0.25
 WORST_SHARE = 1 / 500
-
-
-def encoder(*, pretrained: bool) -> nn.ModuleList:
-    """Its stages, which end at a quarter, an eighth, a sixteenth and a thirty-second of the picture's size."""
-    whole = timm.create_model(ENCODER, pretrained=pretrained)
-    stem = (whole.get_submodule(name) for name in ("conv_stem", "bn1", "blocks.0"))
-    middle = (whole.get_submodule(f"blocks.{stage}") for stage in (1, 2))
-    # The last stage's other four blocks look further than a crop is wide, and add only time.
-    last = (whole.get_submodule(f"blocks.3.{block}") for block in (0, 1))
-    return nn.ModuleList([nn.Sequential(*stem), *middle, nn.Sequential(*last)])
 
 
 def evened(pixels: Tensor) -> Tensor:
@@ -43,25 +30,21 @@ def evened(pixels: Tensor) -> Tensor:
 class DefaultNetwork(Network):
     """Gives logits at half the picture's resolution. No layer pools over the picture, so it can be tiled."""
 
-    stride, context, tile, crop = 32, 192, 1536, 192
+    stride, context, tile, crop = 32, 192, 1536, 320
     full_width = usual_width = 24
 
     def __init__(self, classes: int, width: int) -> None:
         super().__init__(classes, width)
         widths = [width, 4 * width // 3, 2 * width, 8 * width // 3]
-        self.encoder = encoder(pretrained=False)
-        self.skips = nn.ModuleList(conv_unit(*pair, 1) for pair in zip(ENCODER_WIDTHS, widths, strict=True))
+        self.encoder = MobileNet()
+        self.skips = nn.ModuleList(conv_unit(*pair, 1) for pair in zip(WIDTHS, widths, strict=True))
         self.decoder = nn.ModuleList(conv_unit(*pair) for pair in zip(widths, [width, *widths[:-1]], strict=True))
         self.coarse_head, self.head = nn.Conv2d(widths[1], classes, 1), nn.Conv2d(width, classes * 4, 1)
         # Defects are rare. Starting from that belief saves the steps it would take to learn it.
         self.coarse_head.get_parameter("bias").data[:1] = self.head.get_parameter("bias").data[:4] = 4.0
 
     def load_pretrained(self) -> str:
-        try:
-            self.encoder = encoder(pretrained=True)
-        except (OSError, RuntimeError) as error:
-            raise SetupError(f"cannot download timm/{ENCODER} from huggingface.co: {error}") from None
-        return f"timm/{ENCODER}"
+        return self.encoder.load_pretrained()
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.logits(evened(pixels))[0]
@@ -86,10 +69,7 @@ class DefaultNetwork(Network):
         return torch.stack([weight * defect_loss(found, truth, done) for weight, found, truth in outputs]).sum()
 
     def optimiser(self) -> torch.optim.Optimizer:
-        # A few parts would soon overwrite what ImageNet taught, so the encoder learns slowly.
-        own = [weights for name, weights in self.named_parameters() if not name.startswith("encoder")]
-        groups = [{"params": list(self.encoder.parameters()), "lr": 3e-4}, {"params": own, "lr": 2e-3}]
-        return torch.optim.AdamW(groups, weight_decay=0.02, fused=True)
+        return gentle_optimiser(self, 3e-4)
 
     def rate(self, done: float) -> float:
         return one_cycle(done)

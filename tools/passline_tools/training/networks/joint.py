@@ -1,7 +1,7 @@
 """The joint network, from the paper on gears: it segments a picture while it takes the lighting out of it."""
 
 import copy
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 import torch
@@ -12,7 +12,8 @@ from passline import Array
 
 from ..crops import Crops, stacked
 from ..lighting import with_highlights_and_shadows
-from .base import Batch, Network, cross_entropy, doubled, one_cycle, planes
+from .base import Batch, Network, conv_unit, cross_entropy, doubled, one_cycle, planes
+from .mobilenet import GREY_MEAN, GREY_SPREAD, WIDTHS, MobileNet, gentle_optimiser
 
 REFLECTANCE_WEIGHT, SEGMENTATION_WEIGHT = 0.3, 0.7
 
@@ -74,35 +75,44 @@ class JointNetwork(Network):
 
     def __init__(self, classes: int, width: int) -> None:
         super().__init__(classes, width)
-        widths = [width * 2**level for level in range(5)]
-        self.encoder = nn.ModuleList(AsymmetricUnit(*pair, stride=2) for pair in pairwise([3, *widths]))
-        self.surroundings = Surroundings(widths[-1], 6 * width)
-        mirrored, outputs = [*widths[-2::-1], 3], [*widths[-2::-1], width]
+        self.encoder, levels, outputs = self.layout()
+        self.surroundings = Surroundings(levels[-1], min(6 * width, 96))
         decoders = 2 if self.reflectance else 1
-        inputs = [widths[-1], *(decoders * each for each in outputs[:-1])]
+        inputs = [levels[-1], *(decoders * each for each in outputs[:-1])]
 
         def decoder() -> nn.ModuleList:
             return nn.ModuleList(
                 AsymmetricUnit(below + beside, output)
-                for below, beside, output in zip(inputs, mirrored, outputs, strict=True)
+                for below, beside, output in zip(inputs, levels[-2::-1], outputs, strict=True)
             )
 
-        self.segmentation, self.head = decoder(), nn.Conv2d(width, classes, 1)
+        self.segmentation = decoder()
+        self.head: nn.Module = nn.Conv2d(width, classes, 1)
         if self.reflectance:
             self.decomposition, self.colours = decoder(), nn.Conv2d(width, 3, 1)
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        """The logits, and then the reflectance as red, green and blue from 0 to 1."""
-        levels = [planes(pixels)]
-        for layer in self.encoder:
-            levels.append(layer(levels[-1]))
+    def layout(self) -> tuple[nn.ModuleList, list[int], list[int]]:
+        """The encoder, the channels of its levels from the finest, and those of a decoder from the coarsest."""
+        levels = [3, *(self.width * 2**level for level in range(5))]
+        encoder = nn.ModuleList(AsymmetricUnit(*pair, stride=2) for pair in pairwise(levels))
+        return encoder, levels, [*levels[-2:0:-1], self.width]
+
+    def encoded(self, colours: Tensor) -> list[Tensor]:
+        return list(accumulate(self.encoder, lambda features, layer: layer(features), initial=colours))
+
+    def decoded(self, levels: list[Tensor]) -> list[Tensor]:
+        """The last features of each decoder."""
         features = [self.surroundings(levels.pop())]
         decoders = (self.segmentation, self.decomposition) if self.reflectance else (self.segmentation,)
         for layers in zip(*decoders, strict=True):
             shared = torch.cat([*map(doubled, features), levels.pop()], 1)
             features = [layer(shared) for layer in layers]
-        logits: Tensor = self.head(features[0])
-        return torch.cat([logits, self.colours(features[1]).sigmoid()], 1) if self.reflectance else logits
+        return features
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """The logits, and then the reflectance as red, green and blue from 0 to 1."""
+        shapes, colours = self.decoded(self.encoded(planes(pixels)))
+        return torch.cat([self.head(shapes), self.colours(colours).sigmoid()], 1)
 
     def examples(self, crops: Crops, done: float) -> dict[str, Array]:
         drawn = stacked(crops.at_defect() if crops.chance(0.6) else crops.anywhere() for _ in range(self.batch))
@@ -135,7 +145,44 @@ class JointNetwork(Network):
         return network.eval()
 
 
-class LoneNetwork(JointNetwork):
+class FastJointNetwork(JointNetwork):
+    """On a pretrained encoder, with decoders that end at a quarter of the picture's resolution."""
+
+    full_width = usual_width = 24
+    encoder: MobileNet
+
+    def __init__(self, classes: int, width: int) -> None:
+        super().__init__(classes, width)
+        self.detail = nn.Sequential(nn.Conv2d(3, 16, 6, stride=4, padding=1), nn.ReLU())
+        self.finish = conv_unit(width, 2 * width)
+        self.head = nn.Sequential(nn.Conv2d(2 * width, 16 * classes, 1), nn.PixelShuffle(4))
+        if self.reflectance:
+            self.colours = nn.Conv2d(width, 2, 1)
+
+    def layout(self) -> tuple[nn.ModuleList, list[int], list[int]]:
+        return MobileNet(), [WIDTHS[0] + 16, *WIDTHS[1:]], [2 * self.width, self.width, self.width]
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        colours, finest, *coarser = self.encoded(planes(pixels, GREY_MEAN, GREY_SPREAD))
+        features = self.decoded([torch.cat([finest, self.detail(colours)], 1), *coarser])
+        logits: Tensor = self.head(self.finish(features[0]))
+        if not self.reflectance:
+            return logits
+        # Light is smooth, so it is found coarsely and taken out of the picture itself, which keeps its detail.
+        light = functional.interpolate(
+            self.colours(features[1]).float().contiguous(), scale_factor=4.0, mode="bilinear"
+        )
+        unlit = planes(pixels, 0, 255) * (1 + light[:, :1]) - light[:, 1:]
+        return torch.cat([logits, unlit if self.training else unlit.clamp(0, 1)], 1)
+
+    def load_pretrained(self) -> str:
+        return self.encoder.load_pretrained()
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        return gentle_optimiser(self, 1e-3)
+
+
+class LoneNetwork(FastJointNetwork):
     """The paper's comparison: the same encoder and segmentation decoder, with no reflectance beside them."""
 
     reflectance = False

@@ -8,24 +8,14 @@ from passline import Array
 
 from ..crops import Crops
 from .baru import Attention, BaruNet, Pyramid
-from .base import Batch, Network, cross_entropy, doubled, one_cycle
+from .base import Batch, Network, cross_entropy, doubled, one_cycle, planes
 from .cascaded import CascadedUNet
 from .default import defect_loss, suspicion
-
-
-class WithDeviations(nn.Module):
-    """Adds how each pixel differs from the block's mean colour, in the block's own contrast."""
-
-    def forward(self, colours: Tensor) -> Tensor:
-        deviations = colours - colours.mean((2, 3), keepdim=True)
-        return torch.cat([colours, deviations / (2 * deviations.abs().mean((1, 2, 3), keepdim=True) + 0.05)], 1)
+from .pigment import Pigment, unlikeness
 
 
 class Consensus(nn.Module):
-    """Weighs and shifts the channels by their means over the block. It starts as the identity.
-
-    Whether the spots are the darker or the lighter colour holds for a whole surface, but shows only here and there.
-    """
+    """Weighs and shifts the channels by their means over the block. It starts as the identity."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -42,27 +32,34 @@ class Consensus(nn.Module):
 class FastCascadedUNet(CascadedUNet):
     """Works at half the picture's resolution, enlarges each stage's logits, and judges each block as a whole."""
 
-    stride, context, batch, blockwise = 16, 16, 16, True
+    stride, context, batch, blockwise = 16, 16, 8, True
 
     def __init__(self, classes: int, width: int) -> None:
         super().__init__(classes, width)
-        self.set_submodule("encoder.0.0", nn.Sequential(WithDeviations(), nn.Conv2d(6, width, 6, stride=2, padding=2)))
+        self.set_submodule("encoder.0.0", nn.Conv2d(Pigment.planes, width, 4, stride=2, padding=1))
+        self.pigment = Pigment()
         for level in range(1, 4):
             encoder, decoder = f"encoder.{level}.1", f"decoder.{level - 1}.unit"
             self.set_submodule(encoder, nn.Sequential(self.get_submodule(encoder), Consensus(width * 2**level)))
             self.set_submodule(decoder, nn.Sequential(Consensus(8 * width // 2**level), self.get_submodule(decoder)))
 
-    def stages(self, pixels: Tensor) -> tuple[list[Tensor], Tensor]:
-        logits, border = super().stages(pixels)
+    def seen(self, pixels: Tensor) -> Tensor:
+        return self.pigment.forward(planes(pixels))[0]
+
+    def stages(self, colours: Tensor) -> tuple[list[Tensor], Tensor]:
+        logits, border = super().stages(colours.contiguous(memory_format=torch.channels_last))
         return [doubled(stage, "bilinear") for stage in logits], doubled(border, "bilinear")
 
-    def judged(self, stages: list[Tensor], border: Tensor, truth: Tensor) -> Tensor:
-        """Dice alone stops learning from a picture that it has confidently wrong."""
-        logits = torch.cat([0 * stages[-1][:, :1], stages[-1]], 1)
-        return super().judged(stages, border, truth) + 2 * cross_entropy(logits, truth)
+    def loss(self, batch: Batch, done: float) -> Tensor:
+        truth, (seen, mixed) = batch["truth"], self.pigment.forward(planes(batch["pixels"]))
+        stages, border = self.stages(seen)
+        # Dice alone stops learning from a picture that it has confidently wrong.
+        surprise = cross_entropy(torch.cat([0 * stages[-1][:, :1], stages[-1]], 1), truth)
+        spots = self.one_hot(truth)[:, 1:].sum(1, keepdim=True)
+        return self.judged(stages, border, truth) + 2 * surprise + unlikeness(mixed, spots)
 
     def optimiser(self) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(self.parameters(), 1.5e-3, fused=True)
+        return torch.optim.AdamW(self.parameters(), 3e-3, fused=True)
 
     def rate(self, done: float) -> float:
         return one_cycle(done)
@@ -109,7 +106,8 @@ class FastBaruNet(BaruNet):
     def loss(self, batch: Batch, done: float) -> Tensor:
         logits = self(batch["pixels"])
         batch["suspicion"] = suspicion(logits)
-        return defect_loss(logits, functional.avg_pool2d(self.one_hot(batch["truth"]), 2), done)
+        # Each pit is counted, so the smallest keep half of their extra weight to the end.
+        return defect_loss(logits, functional.avg_pool2d(self.one_hot(batch["truth"]), 2), done / 2)
 
     def optimiser(self) -> torch.optim.Optimizer:
         return torch.optim.AdamW(self.parameters(), 4e-3, weight_decay=0.02, fused=True)
