@@ -5,122 +5,122 @@ classes:
 - hump
 - pit
 - scratch
-threshold: 0.4
+threshold: 0.3
 tile: 1536
 stride: 32
 context: 192
 sha256:
-  model.onnx: a673e15d6c3dc719c47d384a2544c780cb4eb71185208cc4759e31d76f5e543e
-  model.int8.onnx: e613daf7d7a47d5a431d1bfcf8ec42a713a7f66d42e1fc2f53224c448ffd8681
-  reference.npz: 883a9e27cf5d4a7a059d6a1d99702f00ac3c10c2d97f5766a3b46e52059c89a4
+  model.onnx: ca21aba133f36326afc7fcd93ea19ca6edfbe145e1c460d16ee35fa48c291135
+  model.int8.onnx: 1e786333c0b548d636e173286c5526a886da22b0e51f2c475bda23b99f186f11
+  reference.npz: d0d9b907b99d21b77ebea74664867c5ce6bf5634005ba9a800951e6786006fad
 network: baru-net-fast
 width: 16
 trained_on:
   data: chrome
-  pictures: 2637
-  from: random weights
+  pictures: 3397
+  from: first-chrome
   crop: 256
   batch: 16
-  minutes: 5.1
-  steps: 3478
-  chosen_step: 3478
+  minutes: 15.9
+  steps: 3500
+  chosen_step: 3500
   seed: 0
 scores:
   held_out:
     f32:
-      pictures: 63
-      defective: 43
+      pictures: 203
+      defective: 156
       escapes: 0
-      false_rejects: 1
-      auroc: 0.9988
-      defect_iou: 0.7823
-      pixel_accuracy: 0.9978
+      false_rejects: 4
+      auroc: 0.9995
+      defect_iou: 0.8531
+      pixel_accuracy: 0.9962
       classes:
         hump:
-          iou: 0.8743
-          precision: 0.9709
-          recall: 0.8978
-          f1: 0.9329
+          iou: 0.8753
+          precision: 0.9514
+          recall: 0.9162
+          f1: 0.9335
         pit:
-          iou: 0.8102
-          precision: 0.9341
-          recall: 0.8593
-          f1: 0.8951
+          iou: 0.9109
+          precision: 0.9614
+          recall: 0.9454
+          f1: 0.9534
         scratch:
-          iou: 0.6625
-          precision: 0.8146
-          recall: 0.7801
-          f1: 0.797
+          iou: 0.7732
+          precision: 0.8667
+          recall: 0.8776
+          f1: 0.8721
     int8:
-      pictures: 63
-      defective: 43
+      pictures: 203
+      defective: 156
       escapes: 0
-      false_rejects: 1
-      auroc: 0.9988
-      defect_iou: 0.7829
-      pixel_accuracy: 0.9978
+      false_rejects: 4
+      auroc: 0.9995
+      defect_iou: 0.8533
+      pixel_accuracy: 0.9962
       classes:
         hump:
-          iou: 0.8738
-          precision: 0.9731
-          recall: 0.8954
-          f1: 0.9326
+          iou: 0.8764
+          precision: 0.9512
+          recall: 0.9176
+          f1: 0.9341
         pit:
-          iou: 0.8089
-          precision: 0.9339
-          recall: 0.858
-          f1: 0.8943
+          iou: 0.9097
+          precision: 0.9595
+          recall: 0.9461
+          f1: 0.9527
         scratch:
-          iou: 0.666
-          precision: 0.8179
-          recall: 0.782
-          f1: 0.7995
+          iou: 0.7737
+          precision: 0.8631
+          recall: 0.8819
+          f1: 0.8724
   val:
     f32:
-      pictures: 40
-      defective: 23
+      pictures: 400
+      defective: 312
       escapes: 0
-      false_rejects: 3
-      auroc: 0.9974
-      defect_iou: 0.8055
-      pixel_accuracy: 0.9981
+      false_rejects: 6
+      auroc: 1.0
+      defect_iou: 0.8506
+      pixel_accuracy: 0.9964
       classes:
         hump:
-          iou: 0.8862
-          precision: 0.9806
-          recall: 0.9021
-          f1: 0.9397
+          iou: 0.8933
+          precision: 0.9636
+          recall: 0.9244
+          f1: 0.9436
         pit:
-          iou: 0.784
-          precision: 0.9165
-          recall: 0.8443
-          f1: 0.8789
+          iou: 0.8767
+          precision: 0.9519
+          recall: 0.9174
+          f1: 0.9343
         scratch:
-          iou: 0.7462
-          precision: 0.9124
-          recall: 0.8038
-          f1: 0.8547
+          iou: 0.7817
+          precision: 0.8683
+          recall: 0.8868
+          f1: 0.8775
     int8:
-      pictures: 40
-      defective: 23
+      pictures: 400
+      defective: 312
       escapes: 0
-      false_rejects: 3
-      auroc: 0.9974
-      defect_iou: 0.8051
-      pixel_accuracy: 0.9981
+      false_rejects: 6
+      auroc: 1.0
+      defect_iou: 0.8501
+      pixel_accuracy: 0.9964
       classes:
         hump:
-          iou: 0.8828
-          precision: 0.9791
-          recall: 0.8997
-          f1: 0.9377
+          iou: 0.8942
+          precision: 0.9629
+          recall: 0.9261
+          f1: 0.9442
         pit:
-          iou: 0.7832
-          precision: 0.9219
-          recall: 0.8389
-          f1: 0.8784
+          iou: 0.8756
+          precision: 0.9489
+          recall: 0.9189
+          f1: 0.9337
         scratch:
-          iou: 0.7492
-          precision: 0.9143
-          recall: 0.8058
-          f1: 0.8566
+          iou: 0.7805
+          precision: 0.8635
+          recall: 0.8903
+          f1: 0.8767

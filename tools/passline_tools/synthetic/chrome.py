@@ -16,6 +16,7 @@ from numpy.random import Generator
 
 from passline import Array, Frame, Image, InspectionError, Views, percent
 from passline_plugins.fuse import fuse
+from passline_plugins.fuse.registration import displacement
 
 from .drawing import rounded_square, sixteenths, turned
 from .photography import between, noise, photographed
@@ -90,7 +91,10 @@ def example(random: Generator) -> tuple[Array, Array]:
     """A small part, fused. A quarter have no defect."""
     while True:
         defects = random.choice(CLASSES[1:], random.integers(2, 11) * (random.random() > 0.25))
-        pictures, truth, _ = part(random, defects.tolist(), 384)
+        pictures, truth, move = part(random, defects.tolist(), 384)
+        # Where the move is not found, dust looks just like small pits, and the network would learn to pass both.
+        if np.linalg.norm(displacement(*pictures.values()) - move) > 1:
+            continue
         try:
             fused = fuse(Views({light: Image.of(Frame(pictures[light])) for light in LIGHTS}), max_blinded=percent(30))
         except InspectionError:
