@@ -61,6 +61,13 @@ def test_only_sound_teeth_count(teeth, flaw, lost):
     assert (found.teeth, found.broken, found.tip.value) == (teeth - lost, lost, pytest.approx(400, rel=0.01))
 
 
+def test_whole_teeth_that_stand_out_of_line_are_counted_and_reported():
+    pixels = silhouette(48)
+    pixels[190:290, 400:] = silhouette(48, tip=380)[190:290, 400:]
+    found = gear(mask(pixels))
+    assert (found.teeth, found.broken > 0) == (48, True)
+
+
 @pytest.mark.parametrize("worn", range(2, 11))
 def test_a_row_of_teeth_that_have_lost_a_third_is_broken(worn):
     pixels = silhouette(heights=[0.65] * worn)

@@ -48,22 +48,22 @@ def gear(mask: Mask, image: Image | None = None) -> Gear:
         return found._replace(sound=sound)
 
     # A broken tooth pulls the first guess aside, so the second goes by the sound tips alone.
-    angles, tips, _, sound = look(guess := Rim.like(solid))
-    _, tips, roots, sound = look(rim := Rim.through(guess.points(angles[sound], tips[sound])))
+    angles, tips, _, sound, _ = look(guess := Rim.like(solid))
+    _, tips, roots, sound, whole = look(rim := Rim.through(guess.points(angles[sound], tips[sound])))
     radii = np.median(tips[sound]), np.median(roots[sound]), _bore(rim, solid - body, pixels)
     diameters = (rim.diameter(float(radius), grid) for radius in radii)
-    return Gear(int(sound.sum()), int((~sound).sum()), *diameters)
+    return Gear(int((sound | whole).sum()), int((~sound).sum()), *diameters)
 
 
 @step
 def teeth(gear: Gear) -> int:
-    """How many sound teeth a gear has. Limit `broken_teeth` too, since 25 teeth less one are also 24."""
+    """How many whole teeth a gear has. Limit `broken_teeth` too, since 25 teeth less one are also 24."""
     return gear.teeth
 
 
 @step
 def broken_teeth(gear: Gear) -> int:
-    """How many of a gear's teeth are missing, short, joined, or have something stuck to them."""
+    """How many of a gear's teeth are missing, short, joined, out of line, or have something stuck to them."""
     return gear.broken
 
 

@@ -25,6 +25,8 @@ class Teeth(NamedTuple):
     tips: Array
     roots: Array
     sound: Array
+    whole: Array
+    """Of the usual height above its own roots, though it may stand out of line, as on a gear with two tiers."""
 
 
 def find_teeth(rim: Rim, solid: Array) -> Teeth:
@@ -54,7 +56,8 @@ def find_teeth(rim: Rim, solid: Array) -> Teeth:
     short = (drops > FLAW * usual) | ((drops > FLAW / 2 * usual) & (_beside(rises) - rises > FLAW * usual))
     sound = ~short & (drops > -FLAW * usual) & (heights > LEAST_DEPTH * usual)
     sound &= usual >= max(LEAST_HEIGHT, 0.1 * pitch * profile.mean())
-    return Teeth(angles, tips, (before + after) / 2, sound)
+    whole = (np.abs(rises - (full := np.quantile(rises, 0.7))) < FLAW * full) & (heights > LEAST_DEPTH * usual)
+    return Teeth(angles, tips, (before + after) / 2, sound, whole)
 
 
 def like_neighbours(rim: Rim, teeth: Teeth, pixels: Array) -> Array:

@@ -13,49 +13,48 @@ size:
 fit: letterbox
 reflectance: true
 sha256:
-  model.onnx: d4cc7cb2530fb63de7d985fab34147406ae0fb15ffa41d901e3cb3bb36732743
-  model.int8.onnx: 29cb7d3c8098edc8ff2a8fdaa0156cc06ffcc6c2b66d785ee6339c0a9f5a505f
-  reference.npz: 5b9eb2a33411c5b61a5e5df69715549ef2a149499f5927a6e5dedaffe165091e
-network: joint
-width: 12
+  model.onnx: c60c4c6557294d7047d2fcaaea8ab1007fd9f122a763c1fa84db463364a0fb2f
+  reference.npz: b7ae151454eae67e7785f513f44ee6c6f193158fe0a2d9ddf5e821fb99673ace
+network: joint-fast
+width: 24
 trained_on:
   data: gears
-  pictures: 3540
-  from: random weights
+  pictures: 4300
+  from: timm/mobilenetv4_conv_small.e2400_r224_in1k
   crop: 320
   batch: 8
-  minutes: 5.7
-  steps: 2130
-  chosen_step: 2130
+  minutes: 47.0
+  steps: 3000
+  chosen_step: 3000
   seed: 0
 scores:
   held_out:
     f32:
-      pictures: 60
-      defective: 60
-      escapes: 1
-      false_rejects: 0
-      auroc:
-      defect_iou: 0.768
-      pixel_accuracy: 0.9449
-      classes:
-        gear:
-          iou: 0.768
-          precision: 0.862
-          recall: 0.8757
-          f1: 0.8688
-  val:
-    f32:
-      pictures: 40
-      defective: 40
+      pictures: 200
+      defective: 200
       escapes: 0
       false_rejects: 0
       auroc:
-      defect_iou: 0.7791
-      pixel_accuracy: 0.9447
+      defect_iou: 0.9249
+      pixel_accuracy: 0.9791
       classes:
         gear:
-          iou: 0.7791
-          precision: 0.8768
-          recall: 0.8748
-          f1: 0.8758
+          iou: 0.9249
+          precision: 0.9613
+          recall: 0.9607
+          f1: 0.961
+  val:
+    f32:
+      pictures: 500
+      defective: 500
+      escapes: 1
+      false_rejects: 0
+      auroc:
+      defect_iou: 0.9335
+      pixel_accuracy: 0.9798
+      classes:
+        gear:
+          iou: 0.9335
+          precision: 0.962
+          recall: 0.9692
+          f1: 0.9656
