@@ -18,7 +18,6 @@ from passline import Engine, Line, Mask, Model, load_recipe, load_station, read_
 from passline.testing import image
 from passline_hardware.sim import ads
 from passline_plugins.detect import find_boxes, whole_pixels
-from passline_plugins.plumes import glow
 from passline_plugins.segment import predict
 from passline_tools.synthetic.sparks import example
 from shipped import Eager, fresh, overlaps, print_speeds
@@ -41,7 +40,7 @@ def accuracy(engine, rivals, booth):
     results = [engine.inspect(both(pixels)).results for pixels in pictures]
     found = {
         "the recipe": [result["side.crf"].pixels for result in results],
-        "without the CRF": [result["side.glow"].pixels for result in results],
+        "without the CRF": [result["side.segment"].pixels for result in results],
         "the boxes alone": [result["side.detect"].mask.pixels for result in results],
     }
     for folder in rivals:
@@ -63,12 +62,12 @@ def real_frames(engine):
     print(f"{len(files)} real frames, {sum(plumes)} with a plume: {mistakes(seen, plumes)}")
 
 
-def plain_way(detector):
+def plain_way(detector, outline):
     def judge(frames):
         for pixels in frames.values():
             masks, whole = [], image(pixels)
             for corners in find_boxes(detector, pixels, detector.info.threshold).corners:
-                seed = glow(crop := whole.crop(whole_pixels(corners))).pixels
+                seed = predict(outline, (crop := whole.crop(whole_pixels(corners))).rgb).classes
                 beliefs = reference(crop.pixels.copy(), np.float32([0.7 - 0.4 * seed, 0.3 + 0.4 * seed]))
                 masks.append(Mask(beliefs.argmax(0), crop.grid))
             cv2.moments(Mask.paste(masks, whole.grid).pixels)
@@ -78,7 +77,8 @@ def plain_way(detector):
 
 def speed(engine):
     pairs = [{"side": example(fresh(n))[0], "front": example(fresh(n + 1))[0]} for n in range(0, 40, 2)]
-    contenders = {"the recipe": engine.inspect, "eager PyTorch and pydensecrf2": plain_way(Eager(EXAMPLE / "model"))}
+    plain = plain_way(Eager(EXAMPLE / "model"), Eager(EXAMPLE / "outline"))
+    contenders = {"the recipe": engine.inspect, "eager PyTorch and pydensecrf2": plain}
     print_speeds(race(contenders, pairs, rounds=3), "the recipe", "a pair of frames")
 
 

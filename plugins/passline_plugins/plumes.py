@@ -1,4 +1,4 @@
-"""Finding and measuring a plume of sparks, or any other jet."""
+"""Measuring a plume of sparks, or any other jet."""
 
 import cmath
 import math
@@ -8,35 +8,11 @@ import numpy as np
 
 from passline import Angle, Array, Box, Image, Length, Mask, Ratio, deg, percent, step
 
-from .threshold import GreyLevel
-
-WHITE_HOT, LEAST_CONTRAST = 240, 20  # levels of red
-LEAST_WARMTH = 0.1
-"""By how much of its red a glowing pixel's blue falls short."""
-ENOUGH_PIXELS, ENOUGH_EDGES = 10_000, 600
+ENOUGH_PIXELS, ENOUGH_EDGES = 10_000, 1500
 SLENDER = 0.85
 """From 0 for a round plume to 1 for a line. This is one that is 3.5 times as long as wide."""
 STRAYS = 0.002
 """The share of the pixels at each end that a length leaves out."""
-
-
-@step(labels=["glow"])
-def glow(image: Image, *, peak: GreyLevel = 0) -> Mask:
-    """Find what glows: it is warm or white-hot, and its red is over halfway from the ground's to the brightest.
-
-    Use it inside a detector's boxes. Nothing is found unless the brightest red reaches `peak`.
-    In a grey picture, brightness alone decides.
-    """
-    red, green, blue = cv2.split(image.rgb)
-    inspected = red if image.grid.inside is None else red[image.grid.inside]
-    below = cv2.calcHist([inspected], [0], None, [256], [0, 256]).ravel().cumsum(dtype=float)
-    dark = below[int(cv2.threshold(inspected, 0, 1, cv2.THRESH_OTSU)[0])]
-    # Otsu's level itself would move with how much of the picture the plume fills.
-    ground, brightest = np.searchsorted(below, (max(0.25 * dark, 1), dark + 0.95 * (below[-1] - dark))).tolist()
-    found = red > (max((ground + brightest) // 2, ground + LEAST_CONTRAST) if brightest >= peak else 255)
-    if cv2.norm(red, blue, cv2.NORM_INF):
-        found &= (red >= WHITE_HOT) | ((red >= green) & (blue < cv2.convertScaleAbs(red, alpha=1 - LEAST_WARMTH)))
-    return Mask(found, image.grid, ["glow"])
 
 
 @step

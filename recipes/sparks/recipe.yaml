@@ -3,19 +3,18 @@ steps:
   - each: [side, front]
     do:
       - capture: {allow_blank: true}    # with no sparks, a dark booth is an ordinary picture
-      - detect: {model: model}
+      - detect: {model: model}          # finds the plume
       - each: detect
         do:
-          - crop: {margin: 10 px}
-          - shrink: {to: 20000 px2}
-          - glow: {peak: 230}           # sparks nearly saturate the red; lower this for a dim exposure
+          - crop: {margin: 20 px}
+          - segment: {model: outline}   # outlines it roughly, for the CRF to refine
           - crf:
               mode: fast
               iterations: 2
-              spatial_weight: 1
+              spatial_weight: 0
               bilateral_sigma: 60 px
-              colour_sigma: 30
-              bilateral_weight: 3
+              colour_sigma: 20
+              bilateral_weight: 6
               spare: 0
       - area: {found: crf}
       - direction

@@ -11,7 +11,8 @@ import pytest
 from passline import Engine, Verdict, deg, load_recipe, read_frame
 from passline.testing import check_step, image, mask
 from passline_hardware.sim import ads
-from passline_plugins.plumes import brightness, direction, glow, reach
+from passline_plugins.plumes import brightness, direction, reach
+from passline_plugins.threshold import threshold
 from passline_plugins.zoom import shrink
 from stations import Running, eventually, in_background
 from support import ROOT, inspect, rows
@@ -34,23 +35,14 @@ def fan(degrees, half_angle, length=150, source=320 + 180j):
 @pytest.mark.parametrize("degrees", [10, 90, 200, 305])
 def test_a_narrow_or_a_wide_plume_flies_away_from_its_source(degrees, half_angle):
     picture = image(fan(degrees, half_angle), "0.5 mm/px")
-    found = check_step(glow, picture)
+    found = threshold(picture, keep="bright")
     assert check_step(direction, picture, found).value == pytest.approx(degrees, abs=4)
     assert check_step(reach, found, deg(degrees)).to("mm") == pytest.approx(75, rel=0.07)
 
 
 def test_a_plume_that_leaves_the_picture_keeps_its_direction():
     picture = image(fan(200, 12, length=900))
-    assert direction(picture, glow(picture)).value == pytest.approx(200, abs=5)
-
-
-def test_what_is_bright_but_cold_does_not_glow_unless_the_camera_is_grey():
-    pixels = np.full((20, 50, 3), 20, np.uint8)
-    pixels[:, :10], pixels[:, 10:20], pixels[:, 20:30] = (250, 160, 40), (255, 255, 255), (200, 205, 215)
-    assert glow(image(pixels)).pixels[0, 5::10].tolist() == [1, 1, 0, 0, 0]
-    assert glow(image(pixels[..., 0])).pixels[0, 5::10].tolist() == [1, 1, 1, 0, 0]
-    assert [glow(image(pixels // 2), peak=peak).pixels.any() for peak in (120, 130)] == [True, False]
-    assert not glow(image(np.random.default_rng(0).integers(5, 20, (20, 50)))).pixels.any()
+    assert direction(picture, threshold(picture, keep="bright")).value == pytest.approx(200, abs=5)
 
 
 def test_brightness_is_that_under_the_mask_even_of_a_reduced_copy():
@@ -58,7 +50,7 @@ def test_brightness_is_that_under_the_mask_even_of_a_reduced_copy():
     pixels[20:60, 40:120] = 204
     small = check_step(shrink, image(pixels), to="5000 px2")
     assert (small.pixels.shape, shrink(small, to=small.grid.area * 2)) == ((50, 100), small)
-    assert brightness(image(pixels), glow(small)).to("%") == pytest.approx(80, abs=2)
+    assert brightness(image(pixels), threshold(small, keep="bright")).to("%") == pytest.approx(80, abs=2)
 
 
 @pytest.mark.parametrize("side", [0, 1])
@@ -78,6 +70,13 @@ def test_the_samples_grow_from_an_ordinary_zero():
         assert np.diff([row["measurements"][name]["value"] for row in results]).min() > 0
     for name, expected in ("side.direction", 200), ("front.direction", 270):
         assert [row["measurements"][name]["value"] for row in results[1:]] == pytest.approx([expected] * 3, abs=10)
+
+
+def test_a_plume_at_half_the_exposure_is_still_measured():
+    pixels = read_frame(SPARKS / "samples/3-medium_side.jpg").pixels
+    with Engine(load_recipe(SPARKS / "recipe.yaml")) as engine:
+        found = engine.inspect({"side": pixels, "front": pixels // 2}).measurements
+    assert found["front.area"].value == pytest.approx(found["side.area"].value, rel=0.25)
 
 
 def test_the_measurements_reach_a_controller_over_ads():
@@ -103,4 +102,4 @@ def test_sparks_are_found_in_real_frames(data):
     with Engine(load_recipe(SPARKS / "recipe.yaml")) as engine:
         results = [engine.inspect(dict.fromkeys(("side", "front"), read_frame(file))) for file in files]
     assert {result.verdict for result in results} == {Verdict.MEASURED}
-    assert np.mean([result.measurements["side.area"].value > 0 for result in results] == np.array(labelled)) >= 0.85
+    assert np.mean([result.measurements["side.area"].value > 0 for result in results] == np.array(labelled)) >= 0.9

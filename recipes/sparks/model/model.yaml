@@ -3,56 +3,56 @@ task: detect
 classes:
 - background
 - sparks
-threshold: 0.25
+threshold: 0.3
 tile: 1536
 stride: 32
 context: 384
 shrink: 4
 sha256:
-  model.onnx: 03c1b90be3246ac94140130abf7a91ce65628fdc266609300db9c7acf046ae56
-  reference.npz: 2f3d38330d8d63ae8522f189f32e3863d809fbea30eb477e4e91744d394e22de
+  model.onnx: 368b903a9f7f0439585114c7ffc92e63cd0419a291ae67db411b7492660fa45f
+  reference.npz: a5d00a8a6459e6003c858aa33b459cfec7f535e7b041ac21454262d4a77f4789
 network: yolo
 width: 8
 trained_on:
   data: boxes
-  pictures: 3540
+  pictures: 2500
   from: random weights
   crop: 160
-  batch: 32
-  minutes: 4.4
-  steps: 785
-  chosen_step: 785
+  batch: 16
+  minutes: 11.7
+  steps: 5000
+  chosen_step: 5000
   seed: 0
 scores:
   held_out:
     f32:
-      pictures: 60
-      defective: 47
+      pictures: 200
+      defective: 149
       escapes: 1
-      false_rejects: 4
-      auroc: 0.9018
-      map50: 0.9161
-      map50_95: 0.5443
+      false_rejects: 18
+      auroc: 0.9437
+      map50: 0.9083
+      map50_95: 0.5489
       classes:
         sparks:
-          ap50: 0.9161
-          ap50_95: 0.5443
-          precision: 0.7288
-          recall: 0.9149
-          f1: 0.8113
+          ap50: 0.9083
+          ap50_95: 0.5489
+          precision: 0.7447
+          recall: 0.9396
+          f1: 0.8309
   val:
     f32:
-      pictures: 40
-      defective: 32
-      escapes: 0
-      false_rejects: 4
-      auroc: 0.7578
-      map50: 0.8357
-      map50_95: 0.4973
+      pictures: 300
+      defective: 228
+      escapes: 10
+      false_rejects: 23
+      auroc: 0.942
+      map50: 0.8771
+      map50_95: 0.5099
       classes:
         sparks:
-          ap50: 0.8357
-          ap50_95: 0.4973
-          precision: 0.587
-          recall: 0.8438
-          f1: 0.6923
+          ap50: 0.8771
+          ap50_95: 0.5099
+          precision: 0.7279
+          recall: 0.8684
+          f1: 0.792
