@@ -138,7 +138,7 @@ def test_one_part_photographed_over_and_over_sets_no_threshold():
         pixels = weave(0)[:64, :64].copy()
         pixels[0, number] ^= 1
         write(f"good/{number}.png", pixels)
-    with pytest.raises(SetupError, match=r"hardly differ|graph differs"):
+    with pytest.raises(SetupError, match="hardly differ"):
         quick()
     assert not Path("model").exists()
 

@@ -129,4 +129,7 @@ def _write(folder: Path, network: Taught, info: ModelInfo, example: Array) -> No
     with Model(path=folder, runtime="onnxruntime", precision="f32").open() as model:
         even, expected = output(example)
         if not np.abs(model.output(example)[1] - expected).mean() <= EXPORT_TOLERANCE * even.mean():
-            raise SetupError(f"the exported graph differs from the network ({model.in_use})")
+            raise SetupError(
+                f"the exported graph differs from the network ({model.in_use}). Its rounding shows "
+                "when the pictures hardly differ: photograph different good parts"
+            )
