@@ -194,4 +194,4 @@ def test_teeth_on_real_photographs(data):
     files = [file for file in files if file.stem[:2] not in ("06", "76")]
     with Engine(load_recipe(GEARS / "recipe.yaml")) as engine:
         right = [engine.inspect(read_frame(file)).measurements.get("teeth") == int(file.stem[3:]) for file in files]
-    assert (len(right), sum(right) >= 38) == (48, True)  # as the example's README says
+    assert (len(right), sum(right) >= 43) == (48, True)  # one spare, for another processor's rounding
