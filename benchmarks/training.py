@@ -1,4 +1,4 @@
-"""Trains on the public data sets, and reports on their validation splits. It takes about 40 minutes on one core.
+"""Trains on the public data sets, and reports on their validation splits. It takes over an hour on one core.
 
 Name runs to do only those, such as `default/neu-seg`, or `papers` for all that start so.
 """
