@@ -31,6 +31,7 @@ def compared(inspection, shot, spots):
     return {
         "IoU, %": 100 * (mask & spots).sum() / (mask | spots).sum(),
         "POP error, %": 100 * np.mean(wanted.mask.pixels != inspection.results["blobs"].mask.pixels),
+        "Mostly wrong, %": 100 * (np.mean(mask != spots) > 0.5),
         "PPI error": abs(ppi - len(wanted)),
         "Corner error, px": min(misses),
         "POP": pop,
@@ -54,9 +55,10 @@ def accuracy(engine, surfaces=64):
                 own.append(compared(inspection, shot, truth(part)))
         rows += own
         spreads += [np.std([(row["POP"], row["PPI"]) for row in own], 0, ddof=1)] if len(own) > 1 else []
-    print(f"{len(rows)} of {int(surfaces) * len(TILTS)} photos were measured. Means:")
+    print(f"{len(rows)} of {int(surfaces) * len(TILTS)} photos were measured. Means, and medians:")
     for name in rows[0]:
-        print(f"  {name:20} {np.mean([row[name] for row in rows]):6.2f}")
+        values = [row[name] for row in rows]
+        print(f"  {name:20} {np.mean(values):6.2f} {np.median(values):6.2f}")
     print("  Standard deviation across tilts: POP {:.2f}, PPI {:.2f}".format(*np.mean(spreads, 0)))
 
 

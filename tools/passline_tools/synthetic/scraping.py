@@ -83,7 +83,7 @@ def lit(colours: Array, per_mm: float, random: Generator) -> Array:
 def example(random: Generator) -> tuple[Array, Array]:
     """A little more than `rectify` gives, at about its scale."""
     kind = random.choice(list(KINDS)) if random.random() < 0.6 else None
-    scale, printed = 256 / INCH * between(random, 0.9, 1.1), random.random() > 0.03
+    scale, printed = 256 / INCH * between(random, 0.9, 1.1), random.random() > 0.1
     colours, spots, per_mm = surface(random, 320, scale, kind, printed=printed)
     scene = lit(colours, per_mm, random)
     grey, truth = cv2.cvtColor(scene, cv2.COLOR_RGB2GRAY), (spots > 0.5).view(np.uint8)

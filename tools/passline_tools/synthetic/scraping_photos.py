@@ -22,7 +22,7 @@ SIZE = 256
 SAMPLES = {
     "1-good": (20, "bright spots in blue"),
     "2-good": (5, "blue on Turcite"),
-    "3-too-little-contact": (22, "bright spots on Turcite"),
+    "3-too-little-contact": (51, "bright spots on Turcite"),
     "4-too-few-points": (17, "red lead on cast iron"),
     "5-unfinished": (24, "blue on cast iron"),
 }
