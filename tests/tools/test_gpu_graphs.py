@@ -163,7 +163,9 @@ def test_a_cache_that_cannot_be_written_is_named(builder):
     ],
 )
 def test_a_gpu_runtime_never_falls_back_to_the_cpu(runtime, complaint):
-    done = inspect("run", SHIPPED["ball-screw/model"].parent, "--images", DISC / "samples", "--runtime", runtime, "--json")
+    done = inspect(
+        "run", SHIPPED["ball-screw/model"].parent, "--images", DISC / "samples", "--runtime", runtime, "--json"
+    )
     assert (done.returncode, done.stdout, complaint in done.stderr) == (2, "", True)
     assert len(done.stderr.splitlines()) == 1
 
