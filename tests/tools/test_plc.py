@@ -90,7 +90,7 @@ def test_the_line_can_wait_for_a_station_that_is_started_by_hand():
             done = inspect("run", DISC, "--station", "sim.yaml", "--count", 3, "--json")
         finally:
             line.terminate()
-    assert [(row["id"], row["verdict"]) for row in rows(done)] == [(1, "PASS"), (2, "PASS"), (3, "FAIL")]
+    assert [(row["id"], row["verdict"]) for row in rows(done)] == [(1, "PASS"), (2, "PASS"), (3, "FAIL")], done.stderr
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

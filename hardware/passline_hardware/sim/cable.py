@@ -2,11 +2,21 @@
 
 import asyncio
 import os
+import socket
 import tty
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 
 LOOPBACK = "127.0.0.1"
+
+
+@contextmanager
+def reserved_port() -> Iterator[int]:
+    """A port for another process to listen on. Until then, and between its runs, the system gives it to nobody else."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind((LOOPBACK, 0))
+        yield holder.getsockname()[1]
 
 
 class Cable:

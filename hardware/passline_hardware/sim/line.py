@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import socket
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
@@ -17,7 +16,7 @@ from passline import PLC_BLOCK, VISION_BLOCK, SetupError, Shot
 from ..ads import Ads
 from . import ads, controllers, modbus
 from .belt import Layout, Piece, SimBelt
-from .cable import LOOPBACK, Cable
+from .cable import LOOPBACK, Cable, reserved_port
 from .controllers import BeltModule, Controller, TrackingPlc
 from .rungs import Rungs
 
@@ -109,8 +108,7 @@ class SimLine:
             return {"io": client, "belt": {"conveyor": self._conveyor()}}
         if self.over is Over.MODBUS_CLIENT:
             return {"plc": client}
-        with socket.create_server((LOOPBACK, 0)) as free:
-            port = free.getsockname()[1]
+        port = stack.enter_context(reserved_port())
         _keep_running(stack, modbus.poll_station(self.controller, await enter(cable.to(port))))
         return {"plc": {"modbus_server": {"port": port}}} | ({"io": client} if self._light_coils else {})
 
