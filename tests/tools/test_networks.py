@@ -29,7 +29,7 @@ ENOUGH = {
     "baru-net": (8, 200),
     "cascaded-unet-fast": (4, 80),
     "baru-net-fast": (8, 80),
-    "joint": (4, 200),
+    "joint": (8, 200),
     "joint-fast": (8, 160),
     "lone": (8, 160),
     "yolo": (8, 200),
