@@ -16,6 +16,7 @@ from passline_tools.training.train import train
 from support import BALL_SCREW, INSPECT, ROOT, colour_model, inspect, write
 
 GREEN = (40, 200, 60)
+LEARNER = {"net": "baru-net-fast", "width": 8, "steps": 200}  # by then, `unet` still takes the ground for a defect
 
 
 def quick(out, data="data", report=None, **options):
@@ -82,7 +83,7 @@ def test_validation_pictures_change_nothing_but_the_report():
     for seed in (1, 2):
         lay_out(f"data{seed}/train", 20)
         lay_out(f"data{seed}/val", 4, seed=seed, colours=[RED if seed == 1 else GREEN])
-    first, second = (quick(f"model{seed}", f"data{seed}", steps=30, int8=True).info for seed in (1, 2))
+    first, second = (quick(f"model{seed}", f"data{seed}", **LEARNER, int8=True).info for seed in (1, 2))
     assert first.scores["val"] != second.scores["val"]
     assert (first.threshold, first.sha256.keys(), weights("model1")) == (
         second.threshold,
@@ -94,15 +95,15 @@ def test_validation_pictures_change_nothing_but_the_report():
 def test_fine_tuning_keeps_what_was_learnt_whatever_the_order_of_the_classes():
     lay_out("data", 24, colours=[RED, GREEN])
     write("data/classes.txt", "background\nrust\nmould")
-    learnt = quick("first", width=8, steps=100).info.scores["val"]["f32"]["defect_iou"]
+    learnt = quick("first", **LEARNER).info.scores["val"]["f32"]["defect_iou"]
     lay_out("more", 24, seed=1, colours=[GREEN, RED])
     write("more/classes.txt", "background\nmould\nrust")
     tuned = quick("tuned", "more", net=None, width=None, steps=2, start=Path("first")).info
     assert min(learnt, tuned.scores["val"]["f32"]["defect_iou"]) > 0.6
     lay_out("other", 8)
-    assert quick("anew", "other", width=None, start=Path("first")).info.classes == ("background", "defect")
-    with pytest.raises(SetupError, match="is unet at width 8"):
-        quick("wider", start=Path("first"), width=16)
+    assert quick("anew", "other", net=None, width=None, start=Path("first")).info.classes == ("background", "defect")
+    with pytest.raises(SetupError, match="is baru-net-fast at width 8"):
+        quick("wider", net=None, start=Path("first"), width=16)
     with pytest.raises(SetupError, match=r"has no weights\.safetensors"):
         quick("shipped", start=BALL_SCREW / "model")
 
