@@ -25,15 +25,11 @@ import pyads
 
 from passline import MAGIC, Engine, State, VisionHead, load_recipe, next_id, read_frame
 from passline_hardware.sim import ads
+from passline_hardware.sim.cable import reserved_port
 
 RECIPE = "recipe: 1\nsteps: [capture, threshold: {keep: dark}, blobs, count]\nrequire: [count >= 1]\n"
 PROBES, ROUNDS, MEMORY_PARTS = 8, 250, 100_000
 PAUSE = 0.0002
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
 
 
 async def out_of_step():
@@ -124,9 +120,10 @@ def bare_modbus_server(port):
 
 
 def bare_modbus():
-    server = multiprocessing.get_context("spawn").Process(target=bare_modbus_server, args=[port := free_port()])
-    server.start()
-    wire = ModbusWire(port)
+    with reserved_port() as port:
+        server = multiprocessing.get_context("spawn").Process(target=bare_modbus_server, args=[port])
+        server.start()
+        wire = ModbusWire(port)
     times = [timed(lambda: (wire.write([0] * 8), wire.read())) for _ in range(500)]
     server.kill()
     return times
@@ -222,7 +219,7 @@ async def latency():
     print(f"With no station, a probe takes {1000 * own:.2f} ms to read and analyse.")
     with suppress(PermissionError):  # a real PLC does not wait for this box's cores
         os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
-    with station({"modbus_server": {"port": (port := free_port())}}, "mixed"):
+    with reserved_port() as port, station({"modbus_server": {"port": port}}, "mixed"):
         through = await probe(Plc(ModbusWire(port).exchange))
     with busy():
         report("Modbus", bare_modbus(), through, own)
@@ -239,7 +236,7 @@ async def latency():
 
 
 async def memory():
-    with station({"modbus_server": {"port": (port := free_port())}}, "tiny") as first:
+    with reserved_port() as port, station({"modbus_server": {"port": port}}, "tiny") as first:
         plc = Plc(ModbusWire(port).exchange)
         await plc.until(lambda: plc.vision.state == State.RUN)
         family = [first, *first.children(recursive=True)]
