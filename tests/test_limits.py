@@ -135,9 +135,9 @@ def claiming(kind, width, height):
 @pytest.mark.parametrize("side", [10_001, 16_000])  # Pillow has a limit of its own between these
 @pytest.mark.parametrize("kind", ["BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP"])
 def test_a_pixel_bomb(kind, side):
-    if (kind, side) == ("WEBP", 16_000) and int(PIL.__version__.partition(".")[0]) < 13:
-        pytest.skip("before 13, Pillow reserves 2 GB that it never touches, and so fails first under this cap")
-    with pytest.raises(LostFrame, match="100 megapixels"):
+    # Before 13, Pillow reserves 2 GB for this one that it never touches, and so fails first under the cap.
+    starved = (kind, side) == ("WEBP", 16_000) and int(PIL.__version__.partition(".")[0]) < 13
+    with pytest.raises(LostFrame, match="is truncated, or not a" if starved else "100 megapixels"):
         read_frame(write("picture", claiming(kind, side, side)))
 
 
