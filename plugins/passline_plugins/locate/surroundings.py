@@ -82,7 +82,8 @@ class Surroundings:
         rest = cv2.addWeighted(picture, gain, picture, 0, blank - gain * float(belt + least * np.median(contrast)))
         body = cv2.warpAffine(self._body, pose.matrix(self._middle)[:2], picture.shape[::-1], flags=cv2.INTER_NEAREST)
         rest[body.view(bool)] = blank
-        return Survey(float((self._crescents @ covered.astype(np.float32)).max()), rest)
+        # Not `@`, which would wake the threads of BLAS. They then spin on the other cores.
+        return Survey(float(np.einsum("ij,j", self._crescents, covered.astype(np.float32)).max()), rest)
 
 
 def _crescents(points: Array, outwards: Array) -> Array:
