@@ -1,8 +1,9 @@
 """The speed of the default network beside the usual U-Net, and of the exported Cascaded U-Net beside eager PyTorch.
 
-The weights are random, which does not change the time of a pass.
+The weights are random, which does not change the time of a pass. Name a part to do only that: `default` or `cascaded`.
 """
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -51,28 +52,32 @@ def report(name, seconds, usual):
     print(f"  {name:20} {1000 * np.median(seconds):6.1f} ms against {1000 * np.median(usual):6.1f} ms: {speed:.2f}x")
 
 
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        default = NETWORKS["default"]
-        ours, usual = exported(default(2, default.full_width), folder), exported(UsualUNet(), folder)
-        for size in ((256, 256), (1152, 480)):
-            print(f"default against a ResNet-18 U-Net, {size[0]} x {size[1]} px")
-            for name in ours:
-                seconds = race({"ours": ours[name], "usual": usual[name]}, pictures(*size), rounds=5)
-                report(name, seconds["ours"], seconds["usual"])
+def default(folder):
+    network = NETWORKS["default"](2, NETWORKS["default"].full_width)
+    ours, usual = exported(network, folder), exported(UsualUNet(), folder)
+    for size in ((256, 256), (1152, 480)):
+        print(f"default against a ResNet-18 U-Net, {size[0]} x {size[1]} px")
+        for name in ours:
+            seconds = race({"ours": ours[name], "usual": usual[name]}, pictures(*size), rounds=5)
+            report(name, seconds["ours"], seconds["usual"])
 
-        cascaded = NETWORKS["cascaded-unet"](2, NETWORKS["cascaded-unet"].full_width).requires_grad_(False)
-        contenders = exported(cascaded, folder)
 
-        def eager(pixels):
-            """In PyTorch's usual memory layout, with one plane after another."""
-            return cascaded(torch.from_numpy(pixels).permute(0, 3, 1, 2).contiguous().permute(0, 2, 3, 1))
+def cascaded(folder):
+    network = NETWORKS["cascaded-unet"](2, NETWORKS["cascaded-unet"].full_width).requires_grad_(False)
+    contenders = exported(network, folder)
 
-        seconds = race({"eager": eager, **contenders}, pictures(256, 256)[:1], rounds=5)
-        print(f"cascaded-unet at full width against eager PyTorch, {torch.get_num_threads()} threads, 256 x 256 px")
-        for name in contenders:
-            report(name, seconds[name], seconds["eager"])
+    def eager(pixels):
+        """In PyTorch's usual memory layout, with one plane after another."""
+        return network(torch.from_numpy(pixels).permute(0, 3, 1, 2).contiguous().permute(0, 2, 3, 1))
+
+    seconds = race({"eager": eager, **contenders}, pictures(256, 256)[:1], rounds=5)
+    print(f"cascaded-unet at full width against eager PyTorch, {torch.get_num_threads()} threads, 256 x 256 px")
+    for name in contenders:
+        report(name, seconds[name], seconds["eager"])
 
 
 if __name__ == "__main__":
-    main()
+    for part in default, cascaded:
+        if part.__name__ in sys.argv or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as folder:
+                part(folder)
