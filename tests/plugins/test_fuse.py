@@ -4,6 +4,8 @@ import pytest
 
 from passline import Views, percent, read_frame, testing
 from passline_plugins.fuse import fuse
+from passline_plugins.fuse.registration import displacement
+from passline_tools.synthetic.chrome import part
 from support import problems, recipe_text
 
 Y, X = np.mgrid[:301, :403]
@@ -84,6 +86,13 @@ def test_a_part_that_moved_is_fused_as_if_it_had_not(move):
 def test_the_two_glints_of_a_lone_hump_are_not_taken_for_a_move():
     left, right = (lit(side, grain=0, glare=130 * spot((220, 80 + 5 * WAYS[side][0]), 3)) for side in ("left", "right"))
     assert rise(fuse(views(left=left[160:, :160], right=right[160:, :160])))[60, 80] > 20
+
+
+@pytest.mark.parametrize("number", [39, 59, 136, 212])
+def test_a_move_is_found_where_the_grain_alone_would_mislead(number):
+    defects = {39: ["hump", "pit", "scratch"], 59: ["pit"] * 2, 136: [], 212: ["scratch"]}[number]
+    pictures, _, move = part(np.random.default_rng([7, number]), defects)
+    assert np.linalg.norm(displacement(*pictures.values()) - move) < 1
 
 
 def test_what_every_light_blinds_is_measured_and_a_glint_is_still_inspected():

@@ -11,7 +11,7 @@ FARTHEST = 1 / 8
 CLEAR = 5
 """How far a match must stand above the others, in their standard deviations."""
 PEAK = 4
-TILES = 6
+TILES, BEST_TILES = 6, 4
 
 
 def displacement(first: Array, second: Array) -> Array:
@@ -19,15 +19,14 @@ def displacement(first: Array, second: Array) -> Array:
     factor = max(2, round(np.sqrt(first.size) / SEARCH_SIDE))
     if min(first.shape) < 32 * factor:
         return np.zeros(2)
-    one, other = _detail(first, factor), _detail(second, factor)
-    reach = round(FARTHEST * min(one.shape)) + PEAK
-    # A mark looks the same under both lights, a slope the opposite, and either is strong in both.
-    pairs = (one, other), (_strength(one), _strength(other))
-    alike, strong = _matches(*pairs[0], reach), _matches(*pairs[1], reach).clip(0)
+    details = _detail(first, factor), _detail(second, factor)
+    reach = round(FARTHEST * min(details[0].shape)) + PEAK
+    # Grain looks the same under both lights, or the opposite. Specks and edges stand out under both.
+    grains, specks = [detail.clip(-3, 3) for detail in details], [_specks(detail) for detail in details]
+    alike, strong = _matches(grains, reach), _matches(specks, reach).clip(0)
     _, best, _, (x, y) = cv2.minMaxLoc(np.hypot(alike, strong)[PEAK:-PEAK, PEAK:-PEAK])
     near, move = np.s_[y : y + 2 * PEAK + 1, x : x + 2 * PEAK + 1], np.array([x, y]) + PEAK - reach
-    pair = pairs[int(strong[near][PEAK, PEAK] > abs(alike[near][PEAK, PEAK]))]
-    if best < CLEAR or not _widely_shared(*pair, move):
+    if best < CLEAR or not _widely_shared(_by_tile(grains, move), _by_tile(specks, move)):
         return np.zeros(2)
     exact: Array = factor * (move + _centre(alike[near], strong[near]))
     return exact
@@ -39,20 +38,21 @@ def _detail(grey: Array, factor: int) -> Array:
     small = cv2.resize(grey[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)
     levels = small + np.float32(16)
     contrast = levels / cv2.blur(levels, (5, 5)) - 1
-    even: Array = contrast / (cv2.blur(np.abs(contrast), (7, 7)) + np.float32(0.002))
+    even: Array = contrast / (cv2.blur(np.abs(contrast), (9, 9)) + np.float32(0.001))
     return even
 
 
-def _strength(detail: Array) -> Array:
-    strength = np.abs(detail)
+def _specks(detail: Array) -> Array:
+    """What stands out from the grain, whose own strength may repeat and so match at a wrong move."""
+    strength = np.abs(detail).clip(2)
     varying: Array = strength - cv2.blur(strength, (9, 9))
     return varying
 
 
-def _matches(one: Array, other: Array, reach: int) -> Array:
+def _matches(pair: list[Array], reach: int) -> Array:
     """The correlation for each move of up to `reach` each way, in standard deviations of a chance match."""
-    below, beside = (cv2.getOptimalDFTSize(side) - side for side in one.shape)
-    before, after = (cv2.dft(cv2.copyMakeBorder(each, 0, below, 0, beside, 0)) for each in (one, other))
+    below, beside = (cv2.getOptimalDFTSize(side) - side for side in pair[0].shape)
+    before, after = (cv2.dft(cv2.copyMakeBorder(each, 0, below, 0, beside, 0)) for each in pair)
     moves = np.arange(-reach, reach + 1)
     spectrum: Array = cv2.mulSpectrums(after, before, 0, conjB=True)
     spectrum /= cv2.blur(np.abs(spectrum), (5, 5)) + np.float32(1e-3)  # or polishing lines would match all along
@@ -60,10 +60,18 @@ def _matches(one: Array, other: Array, reach: int) -> Array:
     return matches / np.float32(matches.std() + 1e-12)
 
 
-def _widely_shared(one: Array, other: Array, move: Array) -> bool:
+def _by_tile(pair: list[Array], move: Array) -> Array:
+    """How well each tile matches, from the weakest to the strongest."""
+    product = pair[0] * np.roll(pair[1], -move, (1, 0))
+    tiles = cv2.resize(product, (TILES, TILES), interpolation=cv2.INTER_AREA).ravel()
+    return tiles[np.abs(tiles).argsort()]
+
+
+def _widely_shared(grain: Array, specks: Array) -> bool:
     """Whether the match holds without its best tiles. Laying a hump's two glints on each other would hide the hump."""
-    tiles = cv2.resize(one * np.roll(other, -move, (1, 0)), (TILES, TILES), interpolation=cv2.INTER_AREA)
-    return bool(np.sort(tiles / tiles.sum(), None)[:-4].sum() > 0.25)
+    rest = grain[:-BEST_TILES]
+    beyond_chance = abs(rest.mean()) * np.sqrt(len(rest)) > 3 * rest.std()
+    return bool(beyond_chance or specks[:-BEST_TILES].sum() > 0.25 * specks.sum() > 0)
 
 
 def _centre(*peaks: Array) -> Array:
