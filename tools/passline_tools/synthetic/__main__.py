@@ -16,7 +16,7 @@ import numpy as np
 import PIL.Image
 import typer
 
-VAL_ONE_IN = 10
+VAL_ONE_IN, MOST_VAL = 10, 500
 
 
 def main(
@@ -37,7 +37,7 @@ def main(
 def _write(name: str, folder: Path, seed: int, boxes: bool, number: int) -> None:
     generator = importlib.import_module(f"{__package__}.{name}")
     pixels, truth, *more = generator.example(np.random.default_rng([seed, number]))
-    split = folder / ("train" if (number + 1) % VAL_ONE_IN else "val")
+    split = folder / ("train" if (number + 1) % VAL_ONE_IN or number >= VAL_ONE_IN * MOST_VAL else "val")
     picture, labels = split / "images" / f"{number}.png", split / ("labels" if boxes else "masks") / str(number)
     for file in picture, labels:
         file.parent.mkdir(parents=True, exist_ok=True)

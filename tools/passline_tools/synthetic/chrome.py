@@ -55,10 +55,12 @@ class Surface:
     """The least contrast at which a defect stands out from this plating's grain."""
 
 
-def part(random: Generator, defects: Sequence[str], side: int = 1024, *, blinded: bool = False) -> Part:
-    """A part with just these defects, as far as there is room for them."""
+def part(random: Generator, defects: Sequence[str], side: int = 1024, *, blinded: bool = False, more: int = 0) -> Part:
+    """A part with just these defects, as far as there is room for them. It is cut from one that is `more` px larger."""
     shape, grain = (side, side), between(random, 0.004, 0.05)
-    plating = _outline(random, side)
+    top, left = random.integers(more + 1, size=2)
+    view = slice(top, top + side), slice(left, left + side)
+    plating = _outline(random, side + more)[view]
     surface = Surface(
         _grain(random, shape, grain),
         1 + _texture(random, shape) * F32(grain * random.uniform(0.1, 1)),
@@ -76,7 +78,8 @@ def part(random: Generator, defects: Sequence[str], side: int = 1024, *, blinded
     move = random.uniform(-1, 1, 2) * between(random, 2, 24) * (1, random.choice((0, 0.3, 1))) * (random.random() < 0.7)
 
     pictures, camera = {}, random.integers(2**32)
-    for light, scene, shift in zip(LIGHTS, _lit(surface, dust, random), (np.zeros(2), move), strict=True):
+    scenes = _lit(surface, dust, random, side + more, view)
+    for light, scene, shift in zip(LIGHTS, scenes, (np.zeros(2), move), strict=True):
         scene = belt + plating * (scene - belt)
         scene = cv2.warpAffine(scene, np.column_stack([np.eye(2), shift]), shape, borderMode=cv2.BORDER_REFLECT)
         if blinded:
@@ -88,10 +91,10 @@ def part(random: Generator, defects: Sequence[str], side: int = 1024, *, blinded
 
 
 def example(random: Generator) -> tuple[Array, Array]:
-    """A small part, fused. A quarter have no defect."""
+    """A small part or a piece of a large one, fused. A quarter have no defect."""
     while True:
         defects = random.choice(CLASSES[1:], random.integers(2, 11) * (random.random() > 0.25))
-        pictures, truth, move = part(random, defects.tolist(), 384)
+        pictures, truth, move = part(random, defects.tolist(), 384, more=random.choice((0, 320, 640, 640)))
         # Where the move is not found, dust looks just like small pits, and the network would learn to pass both.
         if np.linalg.norm(displacement(*pictures.values()) - move) > 1:
             continue
@@ -243,13 +246,13 @@ def _dust(surface: Surface, random: Generator) -> Array:
     return covered
 
 
-def _lit(surface: Surface, dust: Array, random: Generator) -> list[Array]:
+def _lit(surface: Surface, dust: Array, random: Generator, whole: int, view: tuple[slice, slice]) -> list[Array]:
     """Under each light: a matte share, the lamp mirrored in the curved plating, and glare that veils it."""
     side, shape = len(dust), dust.shape
     across, down = (cv2.Sobel(surface.height, -1, *axis, ksize=1, scale=-0.5) for axis in ((1, 0), (0, 1)))
-    bulge = np.linspace(-1, 1, side, dtype=F32) * F32(side / 1024) ** 0.5
+    rows, bulge = (np.linspace(-1, 1, whole, dtype=F32)[span] * F32(whole / 1024) ** 0.5 for span in view)
     across = across + bulge * F32(random.uniform(-0.1, 0.4)) + F32(random.normal(0, 0.05))
-    down = down + bulge[:, None] * F32(random.uniform(-0.1, 0.3))
+    down = down + rows[:, None] * F32(random.uniform(-0.1, 0.3))
     facing = (1 + across * across + down * down) ** F32(-random.choice((0.5, 0.5, 1, 2)))
     level, ambient, rake = between(random, 38, 185), random.uniform(0, 0.35), between(random, 0.9, 2.5)
     gloss, lobe = between(random, 40, 600) * (random.random() < 0.65), between(random, 0.06, 0.25)
@@ -267,7 +270,7 @@ def _lit(surface: Surface, dust: Array, random: Generator) -> list[Array]:
         scene += dust * (sparkle * random.uniform(0.85, 1.15) - scene).clip(0)
         for _ in range(random.integers(3)):
             centre = np.array([0.5 + way * random.uniform(0.03, 0.5), random.random()])
-            radii = between(random, 14, 40 + side / 8) * np.array([1, between(random, 1, 20)])
+            radii = between(random, 14, 40 + whole / 8) * np.array([1, between(random, 1, 20)])
             glare = _spot(shape, centre * side, radii, random.normal(0, 0.3), random.choice((1, 1, 2)))
             scene += glare * F32(between(random, 60, 450)) * (surface.shade if random.random() < 0.5 else 1)
         scenes.append(scene.astype(F32))
