@@ -15,7 +15,7 @@ INERTIA = 0.25
 
 
 @step
-def snap(image: Image, mask: Mask, *, within: Annotated[Ratio, Positive] = percent(3)) -> Mask:
+def snap(image: Image, mask: Mask, *, within: Annotated[Ratio, Positive] = percent(2)) -> Mask:
     """Move a large part's outline onto the picture's edge, at the picture's full resolution.
 
     Each pixel `within` that share of the picture's side from the outline goes to the side whose colour nearby it is
@@ -35,18 +35,22 @@ def snap(image: Image, mask: Mask, *, within: Annotated[Ratio, Positive] = perce
         cell = max(int(band / 3), 1)
         rows, columns = grid.height // cell + 1, grid.width // cell + 1
         cells, colours, depths = y // cell * columns + x // cell, pixels.reshape(-1, 3).take(near, 0), depth.take(near)
-        inside, outside = (_local(colours[own], cells[own], (rows, columns)) for own in (depths > 0, depths < 0))
+        inside, inner_variance = _local(colours[depths > 0], cells[depths > 0], (rows, columns))
+        outside, outer_variance = _local(colours[depths < 0], cells[depths < 0], (rows, columns))
+        # Where a shadow or a glint crosses the outline, neither side has one colour, and the mask counts for more.
+        doubt = FAINT + 2 * (inner_variance + outer_variance)
         # For each cell, the plane that lies halfway between its two colours.
-        normal = (inside - outside) / (((inside - outside) ** 2).sum(1, keepdims=True) + FAINT)
+        normal = (inside - outside) / (((inside - outside) ** 2).sum(1, keepdims=True) + doubt)
         halfway = (normal * (inside + outside)).sum(1) / 2
         lean = np.einsum("pc,pc->p", colours, normal.take(cells, 0)) - halfway.take(cells)
         found.put(near, lean + INERTIA * depths / band > 0)
     return Mask(found, grid, mask.labels)
 
 
-def _local(colours: Array, cells: Array, shape: tuple[int, int]) -> Array:
-    """For each cell, the mean of the colours in and around it."""
-    sums = np.dstack([np.bincount(cells, each, shape[0] * shape[1]).reshape(shape) for each in (*colours.T, None)])
-    around = cv2.GaussianBlur(sums.astype(np.float32), (0, 0), 2).reshape(-1, 4)
-    means: Array = around[:, :3] / (around[:, 3:] + 1e-6)
-    return means
+def _local(colours: Array, cells: Array, shape: tuple[int, int]) -> tuple[Array, Array]:
+    """For each cell, the mean and the variance of the colours in and around it."""
+    moments = *colours.T, np.einsum("pc,pc->p", colours, colours, dtype=np.float32), None
+    sums = np.dstack([np.bincount(cells, each, shape[0] * shape[1]).reshape(shape) for each in moments])
+    around = cv2.GaussianBlur(sums.astype(np.float32), (0, 0), 2).reshape(-1, 5)
+    means, squares = np.split(around[:, :4] / (around[:, 4:] + 1e-6), [3], 1)
+    return means, (squares - (means**2).sum(1, keepdims=True)).clip(0)
