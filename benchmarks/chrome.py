@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from passline import Engine, Image, load_recipe, mm2, read_frame
+from passline import Engine, Image, load_recipe, mm2, percent, read_frame
 from passline_plugins.blobs import blobs
 from passline_plugins.fuse.relief import relief
 from passline_plugins.segment import segment
@@ -46,7 +46,7 @@ def accuracy(engine, parts=400):
         pictures["right"] = cv2.warpAffine(pictures["right"], back, truth.shape, borderMode=cv2.BORDER_REPLICATE)
         for light, way in zip(LIGHTS, (-1, 1), strict=True):
             alone = Image(relief([pictures[light]], np.array([(way, 0)])), grid)
-            found[light] = blobs(segment(alone, model=model), min_area=mm2(0.02))
+            found[light] = blobs(segment(alone, model=model, confidence=percent(35)), min_area=mm2(0.02))
         for name, regions in found.items():
             pixels[name] += np.bincount((truth * classes + regions.mask.pixels).ravel(), minlength=classes**2)
             verdicts[name][defects in GOOD, passes(regions)] += 1

@@ -5,122 +5,122 @@ classes:
 - hump
 - pit
 - scratch
-threshold: 0.3
+threshold: 0.5
 tile: 1536
 stride: 32
 context: 192
 sha256:
-  model.onnx: ca21aba133f36326afc7fcd93ea19ca6edfbe145e1c460d16ee35fa48c291135
-  model.int8.onnx: 1e786333c0b548d636e173286c5526a886da22b0e51f2c475bda23b99f186f11
-  reference.npz: d0d9b907b99d21b77ebea74664867c5ce6bf5634005ba9a800951e6786006fad
+  model.onnx: 73243696d6eded9fe190b2526ead12568757efdffc09c9febfff8b865be9cc20
+  model.int8.onnx: d6655b3112d32fd77a51b9a538da21ea78b0f823506d38c04b2330bac6a0d425
+  reference.npz: 0d709d4564d89951f4b30b9ffb18bafed22a1a85559c11c8384c0891e2279844
 network: baru-net-fast
 width: 16
 trained_on:
   data: chrome
-  pictures: 3397
-  from: first-chrome
+  pictures: 7298
+  from: second-model
   crop: 256
   batch: 16
-  minutes: 15.9
-  steps: 3500
-  chosen_step: 3500
+  minutes: 52.0
+  steps: 5190
+  chosen_step: 5190
   seed: 0
 scores:
   held_out:
     f32:
-      pictures: 203
-      defective: 156
+      pictures: 202
+      defective: 152
       escapes: 0
-      false_rejects: 4
-      auroc: 0.9995
-      defect_iou: 0.8531
-      pixel_accuracy: 0.9962
+      false_rejects: 3
+      auroc: 1.0
+      defect_iou: 0.844
+      pixel_accuracy: 0.9963
       classes:
         hump:
-          iou: 0.8753
-          precision: 0.9514
-          recall: 0.9162
-          f1: 0.9335
+          iou: 0.8714
+          precision: 0.9797
+          recall: 0.8874
+          f1: 0.9313
         pit:
-          iou: 0.9109
-          precision: 0.9614
-          recall: 0.9454
-          f1: 0.9534
+          iou: 0.9025
+          precision: 0.97
+          recall: 0.9284
+          f1: 0.9487
         scratch:
-          iou: 0.7732
-          precision: 0.8667
-          recall: 0.8776
-          f1: 0.8721
+          iou: 0.7582
+          precision: 0.9101
+          recall: 0.8196
+          f1: 0.8625
     int8:
-      pictures: 203
-      defective: 156
+      pictures: 202
+      defective: 152
       escapes: 0
-      false_rejects: 4
-      auroc: 0.9995
-      defect_iou: 0.8533
-      pixel_accuracy: 0.9962
+      false_rejects: 3
+      auroc: 1.0
+      defect_iou: 0.8431
+      pixel_accuracy: 0.9963
       classes:
         hump:
-          iou: 0.8764
-          precision: 0.9512
-          recall: 0.9176
-          f1: 0.9341
+          iou: 0.8726
+          precision: 0.9787
+          recall: 0.8895
+          f1: 0.932
         pit:
-          iou: 0.9097
-          precision: 0.9595
-          recall: 0.9461
-          f1: 0.9527
+          iou: 0.9009
+          precision: 0.9714
+          recall: 0.9254
+          f1: 0.9479
         scratch:
-          iou: 0.7737
-          precision: 0.8631
-          recall: 0.8819
-          f1: 0.8724
+          iou: 0.7558
+          precision: 0.9133
+          recall: 0.8142
+          f1: 0.8609
   val:
     f32:
-      pictures: 400
-      defective: 312
+      pictures: 500
+      defective: 383
       escapes: 0
-      false_rejects: 6
+      false_rejects: 0
       auroc: 1.0
-      defect_iou: 0.8506
-      pixel_accuracy: 0.9964
+      defect_iou: 0.8407
+      pixel_accuracy: 0.9962
       classes:
         hump:
-          iou: 0.8933
-          precision: 0.9636
-          recall: 0.9244
-          f1: 0.9436
+          iou: 0.8741
+          precision: 0.9868
+          recall: 0.8845
+          f1: 0.9328
         pit:
-          iou: 0.8767
-          precision: 0.9519
-          recall: 0.9174
-          f1: 0.9343
+          iou: 0.8922
+          precision: 0.9733
+          recall: 0.9146
+          f1: 0.943
         scratch:
-          iou: 0.7817
-          precision: 0.8683
-          recall: 0.8868
-          f1: 0.8775
+          iou: 0.7558
+          precision: 0.9257
+          recall: 0.8046
+          f1: 0.8609
     int8:
-      pictures: 400
-      defective: 312
+      pictures: 500
+      defective: 383
       escapes: 0
-      false_rejects: 6
+      false_rejects: 0
       auroc: 1.0
-      defect_iou: 0.8501
-      pixel_accuracy: 0.9964
+      defect_iou: 0.8393
+      pixel_accuracy: 0.9962
       classes:
         hump:
-          iou: 0.8942
-          precision: 0.9629
-          recall: 0.9261
-          f1: 0.9442
+          iou: 0.8768
+          precision: 0.9855
+          recall: 0.8883
+          f1: 0.9344
         pit:
-          iou: 0.8756
-          precision: 0.9489
-          recall: 0.9189
-          f1: 0.9337
+          iou: 0.8891
+          precision: 0.9739
+          recall: 0.9108
+          f1: 0.9413
         scratch:
-          iou: 0.7805
-          precision: 0.8635
-          recall: 0.8903
-          f1: 0.8767
+          iou: 0.7521
+          precision: 0.9283
+          recall: 0.7985
+          f1: 0.8585
