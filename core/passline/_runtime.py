@@ -35,7 +35,7 @@ class Runtime(ABC):
 
     @abstractmethod
     def load(self, graph: Path, precision: str) -> Callable[[Array], Array]:
-        """A function that runs a model folder's graph at `precision`. It returns a new array each time, or raises."""
+        """A function that runs the graph on a batch of one picture. It returns a new array each time, or raises."""
 
 
 class Accelerated(ABC):

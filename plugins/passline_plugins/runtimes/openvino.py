@@ -32,5 +32,8 @@ class OpenVino(Runtime):
         settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32"}
         if self.threads:  # unpinned, or every worker would choose the first core
             settings |= {"INFERENCE_NUM_THREADS": str(self.threads), "ENABLE_CPU_PINNING": "NO"}
-        request = self._core.compile_model(graph, "CPU", settings).create_infer_request()
+        model = self._core.read_model(graph)
+        # With one picture at a time, a graph of one size has no open shape left, and runs up to twice as fast.
+        model.reshape([1, *model.input().partial_shape[1:]])
+        request = self._core.compile_model(model, "CPU", settings).create_infer_request()
         return lambda pixels: request.infer(pixels)[0]
