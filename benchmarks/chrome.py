@@ -7,11 +7,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from ruamel.yaml import YAML
 
-from passline import Engine, Image, load_recipe, mm2, percent, read_frame
-from passline_plugins.blobs import blobs
+from passline import Engine, load_recipe, read_frame
 from passline_plugins.fuse.relief import relief
-from passline_plugins.segment import segment
 from passline_tools.synthetic.chrome import CLASSES, LIGHTS, part
 from plain import eager, report_speeds
 from timing import ROOT, race
@@ -23,13 +22,18 @@ BAD = [["scratch"], ["hump"], ["pit"] * 3, ["hump", "pit", "scratch"]]
 ALL = [*GOOD, *BAD]
 
 
-def passes(regions):
-    return all(len(regions.only(label)) <= most for label, most in {"hump": 0, "pit": 2, "scratch": 0}.items())
+def after_fusion():
+    """The recipe, for a picture that is fused already."""
+    recipe = YAML().load(RECIPE)
+    recipe["steps"][:2] = [{"capture": {"scale": recipe["steps"][0]["strobe"]["scale"], "allow_blank": True}}]
+    with tempfile.TemporaryDirectory() as folder:
+        YAML().dump(recipe, path := Path(folder, "recipe.yaml"))
+        return load_recipe(path, [f"segment.model={RECIPE.parent / 'model'}"])
 
 
-def accuracy(engine, parts=400):
+def accuracy(engine, one_light, parts=400):
     """A light alone goes the way of a surface that the other light blinds, which the model has learnt."""
-    names, classes, model = ("fused", *LIGHTS), len(CLASSES), engine.models[0]
+    names, classes = ("fused", *LIGHTS), len(CLASSES)
     pixels, verdicts = dict.fromkeys(names, 0), {name: Counter() for name in names}
     blinded = 0
     for number in range(int(parts)):
@@ -39,17 +43,16 @@ def accuracy(engine, parts=400):
         if inspection.verdict == "ERROR" or "not_inspected" in inspection.reason:
             blinded += 1
             continue
-        grid = inspection.results["strobe"]["left"].grid
         assert {CLASSES[index] for index in np.unique(truth)[1:]} == set(defects), "there was no room for a defect"
-        found = {"fused": inspection.results["blobs"]}
+        found = {"fused": inspection}
         back = np.column_stack([np.eye(2), -move])
         pictures["right"] = cv2.warpAffine(pictures["right"], back, truth.shape, borderMode=cv2.BORDER_REPLICATE)
         for light, way in zip(LIGHTS, (-1, 1), strict=True):
-            alone = Image(relief([pictures[light]], np.array([(way, 0)])), grid)
-            found[light] = blobs(segment(alone, model=model, confidence=percent(35)), min_area=mm2(0.02))
-        for name, regions in found.items():
-            pixels[name] += np.bincount((truth * classes + regions.mask.pixels).ravel(), minlength=classes**2)
-            verdicts[name][defects in GOOD, passes(regions)] += 1
+            found[light] = one_light.inspect(relief([pictures[light]], np.array([(way, 0)])))
+        for name, each in found.items():
+            labels = each.results["blobs"].mask.pixels
+            pixels[name] += np.bincount((truth * classes + labels).ravel(), minlength=classes**2)
+            verdicts[name][defects in GOOD, each.verdict == "PASS"] += 1
     print(f"{parts} parts, of which {blinded} were rejected as blinded, and are left out")
     for name in names:
         matrix, counts = pixels[name].reshape(classes, classes), verdicts[name]
@@ -104,4 +107,5 @@ if __name__ == "__main__":
         if wanted != "accuracy":
             speed(engine)
         if wanted != "time":
-            accuracy(engine, *arguments)
+            with Engine(after_fusion()) as one_light:
+                accuracy(engine, one_light, *arguments)
