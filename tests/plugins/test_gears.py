@@ -116,6 +116,12 @@ def test_a_coarse_outline_snaps_to_the_edge_under_uneven_light():
     assert [snap(picture, mask(sharp * 0 + level)).pixels.mean() for level in (0, 1)] == [0, 1]
 
 
+def test_shadows_across_an_exact_outline_do_not_pull_it_far():
+    sharp = silhouette(60)
+    shadows = np.where(np.indices(sharp.shape).sum(0) // 30 % 2, 0.5, 1)
+    assert (snap(image((110 + 70 * sharp) * shadows), mask(sharp)).pixels != sharp).sum() < 0.08 * sharp.sum()
+
+
 def disc():
     return cv2.circle(np.zeros((500, 600), np.uint8), (260, 240), 150, 1, -1)
 
