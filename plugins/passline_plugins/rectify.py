@@ -3,6 +3,7 @@
 import math
 from typing import Annotated
 
+import cv2
 import numpy as np
 from pydantic import AfterValidator
 
@@ -34,7 +35,8 @@ def rectify(
 ) -> Image:
     """Find the one square frame of this `hue`, and give what is inside it as `size` by `size` pixels.
 
-    `side` is the frame's inner width. A photo that would have to be enlarged is ERROR.
+    `side` is the frame's inner width. A photo that would have to be enlarged is ERROR. The result's outermost
+    pixels repeat their inner neighbours.
     """
     if side.unit == "px" or size.unit != "px" or not 8 <= size.value <= LARGEST:
         raise InspectionError(f"`side` is a real length, and `size` lies between 8 px and {LARGEST} px")
@@ -46,4 +48,6 @@ def rectify(
     right, bottom = np.minimum(corners.max(0) + 3, (image.grid.width, image.grid.height)).astype(int).tolist()
     fine = wanted * math.ceil(edges.max() / wanted / 1.5)  # averaged afterwards, so that no small spot is skipped
     near = image.crop(Box(left, top, right - left, bottom - top))
-    return near.warp(corners - (left, top), fine, fine, Scale(side.to("mm") / fine, "mm/px")).resize(wanted, wanted)
+    flat = near.warp(corners - (left, top), fine, fine, Scale(side.to("mm") / fine, "mm/px")).resize(wanted, wanted)
+    # The frame's colour bleeds into the outermost pixels, where it would look like a line that joins the spots.
+    return Image(cv2.copyMakeBorder(flat.pixels[1:-1, 1:-1], 1, 1, 1, 1, cv2.BORDER_REPLICATE), flat.grid)

@@ -37,6 +37,11 @@ def photo(*views, seed=0, hue=55, ground=(120, 125, 135)):
     )
 
 
+def test_under_a_fifth_of_the_frames_colour_reaches_the_rim():
+    inside = rectify(testing.image(photo(view(20, 30, side=400), ground=(120, 120, 120)))).pixels.astype(int)
+    assert np.median(inside[0, :, 0] - inside[0, :, 2]) < 200 / 5
+
+
 @pytest.mark.parametrize(
     ("turn", "tilt", "hue", "ground"),
     [
