@@ -21,7 +21,7 @@ class Eager:
 
 
 def fresh(number):
-    """Training sets are drawn from the seed 0, and settings were chosen on others below 1000."""
+    """Training sets, and the parts that settings were chosen on, are drawn from seeds below 1000."""
     return np.random.default_rng([1000, number])
 
 

@@ -13,19 +13,19 @@ size:
 fit: letterbox
 reflectance: true
 sha256:
-  model.onnx: c60c4c6557294d7047d2fcaaea8ab1007fd9f122a763c1fa84db463364a0fb2f
-  reference.npz: b7ae151454eae67e7785f513f44ee6c6f193158fe0a2d9ddf5e821fb99673ace
+  model.onnx: 08c0840d6f131b3ef2e5185e6787795ee7cfcc037fb02c6be101966b4824f210
+  reference.npz: 51a5779d97a306def5634b7c22430411f9e4c7de06e303ee54c3bf5b8c0eb461
 network: joint-fast
 width: 24
 trained_on:
   data: gears
-  pictures: 4300
-  from: timm/mobilenetv4_conv_small.e2400_r224_in1k
+  pictures: 5300
+  from: gears-first
   crop: 320
   batch: 8
-  minutes: 47.0
-  steps: 3000
-  chosen_step: 3000
+  minutes: 92.0
+  steps: 3951
+  chosen_step: 3951
   seed: 0
 scores:
   held_out:
@@ -35,14 +35,14 @@ scores:
       escapes: 0
       false_rejects: 0
       auroc:
-      defect_iou: 0.9249
-      pixel_accuracy: 0.9791
+      defect_iou: 0.9486
+      pixel_accuracy: 0.9843
       classes:
         gear:
-          iou: 0.9249
-          precision: 0.9613
-          recall: 0.9607
-          f1: 0.961
+          iou: 0.9486
+          precision: 0.9732
+          recall: 0.9741
+          f1: 0.9736
   val:
     f32:
       pictures: 500
@@ -50,11 +50,11 @@ scores:
       escapes: 1
       false_rejects: 0
       auroc:
-      defect_iou: 0.9335
-      pixel_accuracy: 0.9798
+      defect_iou: 0.9446
+      pixel_accuracy: 0.9835
       classes:
         gear:
-          iou: 0.9335
-          precision: 0.962
-          recall: 0.9692
-          f1: 0.9656
+          iou: 0.9446
+          precision: 0.969
+          recall: 0.9741
+          f1: 0.9715
