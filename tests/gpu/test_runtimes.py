@@ -53,7 +53,8 @@ def test_a_frame_of_many_tiles_is_labelled_as_on_the_cpu(runtime, name, size):
     untrained(Path("model"), name)
     image = Image.of(Frame(clouds(*size)))
     with Model(path="model", runtime="onnxruntime").open() as cpu:
-        confidence = percent(100 * probability(np.median(next(evidence(cpu, image.pixels, 0.5))[1])))
+        odds = np.concatenate([piece.ravel() for _, piece, _ in evidence(cpu, image.pixels, 0.5)])
+        confidence = percent(100 * probability(np.median(odds)))
         expected = segment(image, model=cpu, confidence=confidence).pixels
     with Model(path="model", runtime=runtime, precision="f32").open() as gpu:
         assert np.mean(segment(image, model=gpu, confidence=confidence).pixels == expected) > 0.99
@@ -91,7 +92,7 @@ def test_a_full_gpu_is_refused_before_ready(runtime):
 
     from untrained import untrained
 
-    untrained(Path("model"), "unet", width=64, tile=16_000)
+    untrained(Path("model"), "unet", width=128, tile=9984)
     with pytest.raises(SetupError, match="memory"), Model(path="model", runtime=runtime).open():
         pass
     torch.cuda.empty_cache()
