@@ -5,11 +5,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 
 from passline import Engine, Frame, Image, Model, SetupError, load_recipe, percent, read_frame
 from passline_plugins.passes import passes
 from passline_plugins.segment import evidence, probability, segment
+from passline_tools.training.folders import describe
 from support import BALL_SCREW, ROOT, colour_model, inspect, picture, recipe_text, rows, write
 
 RECIPE = recipe_text("capture, segment: {model: model}, area", "require: [area < 1 px2]\npresence: sensor")
@@ -31,15 +33,16 @@ def colour_engine(runtime):
     return Engine(load_recipe(write("recipe.yaml", RECIPE)), runtime=runtime)
 
 
+@pytest.mark.parametrize("size", [(333, 210), (1000, 900)], ids=["small", "large"])
 @pytest.mark.parametrize("name", NETWORKS)
-def test_every_network_gives_what_the_cpu_does(runtime, name):
+def test_every_network_gives_what_the_cpu_does(runtime, name, size):
     from untrained import untrained
 
     untrained(Path("model"), name)
     with Model(path="model", runtime=runtime).open() as gpu, Model(path="model", runtime="onnxruntime").open() as cpu:
         assert gpu.in_use == f"{runtime}, f16"
         for seed in range(3):  # run, recorded and replayed
-            pixels = clouds(333, 210, seed)
+            pixels = clouds(*size, seed)
             found, expected = (np.stack([output for _, output in passes(model, pixels)]) for model in (gpu, cpu))
             assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)
 
@@ -68,6 +71,17 @@ def test_each_part_gets_its_own_result_whatever_its_size_or_thread(runtime):
         assert list(found) == [side**2 for side, _ in jobs]
 
 
+def test_sizes_that_come_and_go_take_no_more_and_more_memory():
+    import torch
+
+    taken = []
+    with colour_engine("torch") as engine:
+        for width in (160, 200) * 20:
+            assert areas(engine, [5, 6], (120, width)) == [25, 36]
+            taken.append(torch.cuda.memory_reserved())
+    assert taken[-1] <= max(taken[:4])
+
+
 def test_a_repeated_size_is_replayed_without_tensorrt(stand_in):
     with colour_engine("tensorrt") as engine:
         assert areas(engine, [5, 6]) == [25, 36]
@@ -88,14 +102,18 @@ def test_a_failed_execution_is_an_error_and_not_the_last_result(stand_in, behavi
 
 
 def test_a_full_gpu_is_refused_before_ready(runtime):
-    import torch
-
-    from untrained import untrained
-
-    untrained(Path("model"), "unet", width=128, tile=9984)
-    with pytest.raises(SetupError, match="memory"), Model(path="model", runtime=runtime).open():
+    """Between two more convolutions, the largest batch would fill 500 GB or more."""
+    folder = colour_model()
+    model, info = onnx.load(folder / "model.onnx"), Model(path=folder).info
+    model.graph.node[-1].output[0] = "narrow"
+    for source, result, channels in ("narrow", "vast", (2**16, 3)), ("vast", "logits", (3, 2**16)):
+        kernel = onnx.numpy_helper.from_array(np.ones((*channels, 1, 1), np.float32), f"to_{result}")
+        model.graph.initializer.append(kernel)
+        model.graph.node.append(onnx.helper.make_node("Conv", [source, kernel.name], [result]))
+    onnx.save(model, folder / "model.onnx")
+    describe(folder, info)
+    with pytest.raises(SetupError, match="out of memory"), Model(path=folder, runtime=runtime).open():
         pass
-    torch.cuda.empty_cache()
     Path("model").rename("large")
     with colour_engine(runtime) as engine:
         assert areas(engine, [5]) == [25]

@@ -63,6 +63,7 @@ class Execution(Session):
         )
 
     def _record(self, shape: Shape) -> torch.cuda.CUDAGraph:
+        torch.cuda.empty_cache()  # or the memory of each earlier recording would stay taken
         recording = torch.cuda.CUDAGraph()
         recording.capture_begin(capture_error_mode="thread_local")
         try:

@@ -8,7 +8,7 @@ from functools import partial, reduce
 from typing import Any
 
 import torch
-from onnx import TensorProto
+from onnx import NodeProto, TensorProto, helper
 from torch import Tensor
 from torch.nn import functional
 
@@ -23,6 +23,12 @@ TYPES = {
     TensorProto.FLOAT16: torch.float16,
     TensorProto.FLOAT: torch.float32,
 }
+WORTH_PLANNING = 2**22
+"""Values in all of a convolution's windows. cuDNN plans each new size for 1 ms, or for 100 if it is depthwise."""
+
+
+def attributes(node: NodeProto) -> dict[str, Any]:
+    return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
 
 
 def _only(covered: object, what: str) -> None:
@@ -38,7 +44,9 @@ def _window(
 
 
 def conv(x: Tensor, kernel: Tensor, bias: Tensor | None = None, *, group: int = 1, **window: Any) -> Tensor:
-    return torch.conv2d(x, kernel, bias, *_window(**window), group)
+    cudnn = group == 1 and x.numel() * kernel.shape[2] * kernel.shape[3] > WORTH_PLANNING
+    # The public switch for cuDNN would act on every thread.
+    return torch._convolution(x, kernel, bias, *_window(**window), False, (0, 0), group, False, False, cudnn, True)
 
 
 def conv_transpose(
@@ -62,12 +70,6 @@ def average_pool(
     x: Tensor, *, kernel_shape: Numbers, ceil_mode: int = 0, count_include_pad: int = 0, **window: Any
 ) -> Tensor:
     return functional.avg_pool2d(x, kernel_shape, *_window(**window)[:2], bool(ceil_mode), bool(count_include_pad))
-
-
-def batch_norm(
-    x: Tensor, gain: Tensor, bias: Tensor, mean: Tensor, variance: Tensor, *, epsilon: float = 1e-5, **_: Any
-) -> Tensor:
-    return functional.batch_norm(x, mean, variance, gain, bias, eps=epsilon)
 
 
 def resize(
@@ -156,7 +158,6 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     **{name: getattr(torch, name.lower()) for name in ("Greater", "Less", "Where")},
     "ArgMax": lambda x, axis=0, keepdims=1: x.argmax(axis, bool(keepdims)),
     "AveragePool": average_pool,
-    "BatchNormalization": batch_norm,
     "Cast": lambda x, to: x.to(TYPES[to]),
     "Clip": clip,
     "Concat": concat,

@@ -14,9 +14,11 @@ from torch import Tensor
 
 from passline import Array, SetupError
 
-from .operators import OPERATORS
+from .chains import chained
+from .operators import OPERATORS, attributes
 
-MOST_PLANS = 16
+MOST_PLANS = 256
+"""Crops around what a detector finds come in many sizes."""
 
 
 class Call(NamedTuple):
@@ -41,12 +43,14 @@ class Program:
         self._constants: dict[str, Any] = {"": None} | {
             each.name: numpy_helper.to_array(each) for each in graph.initializer
         }
-        self._nodes = []
+        nodes = []
         for node in graph.node:
             if self._constants.keys() >= set(node.input):
                 self._constants |= self._evaluated(node, self._constants)
             else:
-                self._nodes.append(node)
+                nodes.append(node)
+        self._nodes, chains = chained(nodes, self._outputs, self._constants)
+        self._operators = OPERATORS | chains
         self._last_use = {name: number for number, node in enumerate(self._nodes) for name in node.input}
         self._weights = cache(lambda name: self._placed(self._constants[name]))
         self._plans: dict[tuple[int, ...], list[Call]] = {}
@@ -65,20 +69,21 @@ class Program:
     def _first_run(self, values: dict[str, Tensor]) -> list[Call]:
         known, plan = dict(self._constants), []
         for number, node in enumerate(self._nodes):
-            spent = [name for name in {*node.input} - {*known, *self._outputs} if self._last_use[name] == number]
-            if known.keys() >= set(node.input):
+            unknown = {name for name in node.input if name not in known}
+            if not unknown:
                 known |= self._evaluated(node, known)
             elif node.op_type == "Shape":
-                limits = _attributes(node)
+                limits = attributes(node)
                 known[node.output[0]] = np.array(values[node.input[0]].shape[limits.get("start") : limits.get("end")])
             else:
+                spent = [name for name in unknown if self._last_use[name] == number and name not in self._outputs]
                 plan.append(Call(*self._bound(node, known), list(node.output), spent))
                 _make(plan[-1], values)
         return plan
 
     def _bound(self, node: onnx.NodeProto, known: Mapping[str, Any]) -> tuple[Callable[..., Any], list[Any]]:
         """What is known is passed as a tensor where the operator asks for one, and otherwise as plain numbers."""
-        attributes, operator = _attributes(node), OPERATORS.get(node.op_type)
+        operator = self._operators.get(node.op_type)
         if not operator:
             raise SetupError(f"the torch runtime lacks the operator {node.op_type}. Choose another runtime")
         arguments: list[Any] = []
@@ -89,7 +94,7 @@ class Program:
                 arguments.append(self._weights(name) if name in self._constants else self._placed(known[name]))
             else:
                 arguments.append(known[name].tolist() if name else None)
-        return partial(operator, **attributes), arguments
+        return partial(operator, **attributes(node)), arguments
 
     def _placed(self, array: Array) -> Tensor:
         tensor = torch.tensor(array, device=self._device)
@@ -107,10 +112,6 @@ def _make(call: Call, values: dict[str, Tensor]) -> None:
     values.update(zip(call.results, results if isinstance(results, tuple) else [results], strict=True))
     for name in call.spent:
         del values[name]
-
-
-def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
-    return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
 
 
 @cache
