@@ -15,8 +15,8 @@ FORMULAS = {
     "Add": "{0} + {1}",
     "Mul": "{0} * {1}",
     "Relu": "{0} < 0 ? 0 : {0}",
-    "Elu": "{0} < 0 ? float({alpha}) * (expf({0}) - 1) : {0}",
-    "Sigmoid": "1 / (1 + expf(-{0}))",
+    "Elu": "{0} < 0 ? float({alpha}) * (__expf({0}) - 1) : {0}",
+    "Sigmoid": "1 / (1 + __expf(-{0}))",
 }
 LONGEST = 6
 """So that a kernel has no more inputs than PyTorch allows."""

@@ -23,8 +23,8 @@ TYPES = {
     TensorProto.FLOAT16: torch.float16,
     TensorProto.FLOAT: torch.float32,
 }
-WORTH_PLANNING = 2**22
-"""Values in all of a convolution's windows. cuDNN plans each new size for 1 ms, or for 100 if it is depthwise."""
+WORTH_PLANNING = 2**26
+"""Multiplications in a convolution. cuDNN plans each new size for 1 ms, or for 100 if it is depthwise."""
 
 
 def attributes(node: NodeProto) -> dict[str, Any]:
@@ -44,7 +44,7 @@ def _window(
 
 
 def conv(x: Tensor, kernel: Tensor, bias: Tensor | None = None, *, group: int = 1, **window: Any) -> Tensor:
-    cudnn = group == 1 and x.numel() * kernel.shape[2] * kernel.shape[3] > WORTH_PLANNING
+    cudnn = group == 1 and x.numel() // x.shape[1] * kernel.numel() > WORTH_PLANNING
     # The public switch for cuDNN would act on every thread.
     return torch._convolution(x, kernel, bias, *_window(**window), False, (0, 0), group, False, False, cudnn, True)
 
