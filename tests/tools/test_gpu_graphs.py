@@ -69,6 +69,24 @@ def test_pytorch_reproduces_the_reference_from_the_graph(folder, precision, allo
     assert np.linalg.norm(found[1] - reference["logits"]) < allowed * np.linalg.norm(reference["logits"])
 
 
+def test_a_batch_norm_whose_variance_is_beyond_half_precision_still_counts():
+    folder = colour_model()
+    model, info = onnx.load(folder / "model.onnx"), Model(path=folder).info
+    model.graph.node[-1].output[0] = "before"
+    ending = onnx.parser.parse_graph("""
+        ending () => () <float[3] gain = {1000, 1000, 1000}, float[3] zero = {0, 0, 0},
+                         float[3] variance = {1e6, 1e6, 1e6}, float[3, 1, 1, 1] ones = {1, 1, 1}> {
+            normalised = BatchNormalization (before, gain, zero, zero, variance)
+            logits = Conv <group = 3> (normalised, ones)
+        }""")
+    model.graph.MergeFrom(ending)
+    onnx.save(model, folder / "model.onnx")
+    describe(folder, info)
+    reference = np.load(folder / "reference.npz")
+    found = in_torch(folder, "f16", reference["pixels"][None])["output"][0]
+    assert found == pytest.approx(reference["logits"], abs=0.05)
+
+
 def test_half_precision_is_used_for_convolutions_but_not_for_what_follows_the_last(folder):
     model = gpu_graph(folder / "model.onnx", "f16", Model(path=folder).info)
     onnx.checker.check_model(model)

@@ -10,6 +10,7 @@ FULL, HALF = TensorProto.FLOAT, TensorProto.FLOAT16
 
 def halve(model: onnx.ModelProto) -> None:
     """Only from the first convolution to the last: pixels, logits and boxes need finer steps."""
+    _replace_nodes(model.graph, [each for node in model.graph.node for each in _with_unit_variance(node)])
     graph, inferred = model.graph, onnx.shape_inference.infer_shapes(model).graph
     types = {each.name: each.type.tensor_type.elem_type for each in (*inferred.value_info, *inferred.output)}
     types |= {each.name: each.data_type for each in graph.initializer}
@@ -32,8 +33,30 @@ def halve(model: onnx.ModelProto) -> None:
     if floats.get(result := graph.output[0].name) == HALF:
         graph.output[0].name = f"{result}/full"
         nodes.append(helper.make_node("Cast", [result], [graph.output[0].name], to=FULL))
+    _replace_nodes(graph, nodes)
+
+
+def _replace_nodes(graph: onnx.GraphProto, nodes: list[NodeProto]) -> None:
     del graph.node[:]
     graph.node.extend(nodes)
+
+
+def _with_unit_variance(node: NodeProto) -> list[NodeProto]:
+    """A batch norm's variance is a square, and can be too large for f16. So it is worked into the gain."""
+    if node.op_type != "BatchNormalization":
+        return [node]
+    (features, gain, bias, mean, variance), result = node.input, node.output[0]
+    least, padded, deviation, factor, ones = (f"{result}/{number}" for number in range(5))
+    return [
+        helper.make_node(
+            "Constant", [], [least], value_float=next((one.f for one in node.attribute if one.name == "epsilon"), 1e-5)
+        ),
+        helper.make_node("Add", [variance, least], [padded]),
+        helper.make_node("Sqrt", [padded], [deviation]),
+        helper.make_node("Div", [gain, deviation], [factor]),
+        helper.make_node("Div", [padded, padded], [ones]),
+        helper.make_node(node.op_type, [features, factor, bias, mean, ones], [result], epsilon=0.0),
+    ]
 
 
 def _reached(steps: Iterable[tuple[NodeProto, Iterable[str], Iterable[str]]]) -> Iterator[str]:
