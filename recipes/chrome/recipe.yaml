@@ -3,7 +3,7 @@ steps:
   - strobe: {lights: [left, right], scale: 0.02 mm/px}
   - fuse: {max_blinded: 20 %}     # more is ERROR, and the rule below fails more than 1 %
   - not_inspected
-  - segment: {model: model, confidence: 35 %}
+  - segment: {model: model, confidence: 50 %}
   - blobs: {min_area: 0.02 mm2}
   - count: {label: scratch, as: scratches}
   - count: {label: pit, as: pits}

@@ -13,19 +13,19 @@ size:
 fit: letterbox
 reflectance: true
 sha256:
-  model.onnx: 08c0840d6f131b3ef2e5185e6787795ee7cfcc037fb02c6be101966b4824f210
-  reference.npz: 51a5779d97a306def5634b7c22430411f9e4c7de06e303ee54c3bf5b8c0eb461
+  model.onnx: 814198449484e9ef009089e364af354e9ab594305a565db9170ab556df7fe942
+  reference.npz: 0a6d2eb8b9864d515c990af81997c2c6aa6a4228c19bbd297a655e6b0e78f43b
 network: joint-fast
 width: 24
 trained_on:
   data: gears
-  pictures: 5300
-  from: gears-first
+  pictures: 11300
+  from: gears-second
   crop: 320
-  batch: 8
-  minutes: 92.0
-  steps: 3951
-  chosen_step: 3951
+  batch: 24
+  minutes: 17.2
+  steps: 22410
+  chosen_step: 22410
   seed: 0
 scores:
   held_out:
@@ -35,26 +35,26 @@ scores:
       escapes: 0
       false_rejects: 0
       auroc:
-      defect_iou: 0.9486
-      pixel_accuracy: 0.9843
+      defect_iou: 0.9657
+      pixel_accuracy: 0.9902
       classes:
         gear:
-          iou: 0.9486
-          precision: 0.9732
-          recall: 0.9741
-          f1: 0.9736
+          iou: 0.9657
+          precision: 0.9801
+          recall: 0.985
+          f1: 0.9826
   val:
     f32:
       pictures: 500
       defective: 500
-      escapes: 1
+      escapes: 0
       false_rejects: 0
       auroc:
-      defect_iou: 0.9446
-      pixel_accuracy: 0.9835
+      defect_iou: 0.9658
+      pixel_accuracy: 0.99
       classes:
         gear:
-          iou: 0.9446
-          precision: 0.969
-          recall: 0.9741
-          f1: 0.9715
+          iou: 0.9658
+          precision: 0.981
+          recall: 0.9842
+          f1: 0.9826

@@ -11,19 +11,19 @@ size:
 - 256
 - 256
 sha256:
-  model.onnx: 9cb1064fa79f02158582ecddb927169eea6c3b56fab1364ab277c1d80f558a55
-  reference.npz: 60125bb63db111aeb3d7a917f94fff04b93dfc6f165a1f21af6dac998552a93d
+  model.onnx: 4d0a10d3c5fc25d92f30af8d746865c261b04e775e82de7eaf7145a383dd6c64
+  reference.npz: 4ae8343fb81fc9b6a6f9d4026a1a0a6b72b7c6dbefb3654c3f8cea23a08e1aaa
 network: cascaded-unet-fast
-width: 8
+width: 16
 trained_on:
   data: scraping
-  pictures: 5300
-  from: scraping-first
+  pictures: 13300
+  from: random weights
   crop: 256
-  batch: 8
-  minutes: 92.0
-  steps: 7523
-  chosen_step: 7523
+  batch: 32
+  minutes: 17.9
+  steps: 16179
+  chosen_step: 16179
   seed: 0
 scores:
   held_out:
@@ -33,26 +33,26 @@ scores:
       escapes: 0
       false_rejects: 0
       auroc: 1.0
-      defect_iou: 0.8898
-      pixel_accuracy: 0.9657
+      defect_iou: 0.8938
+      pixel_accuracy: 0.9681
       classes:
         spot:
-          iou: 0.8898
-          precision: 0.9451
-          recall: 0.9383
-          f1: 0.9417
+          iou: 0.8938
+          precision: 0.9504
+          recall: 0.9376
+          f1: 0.9439
   val:
     f32:
       pictures: 500
-      defective: 451
-      escapes: 0
-      false_rejects: 8
-      auroc: 0.9635
-      defect_iou: 0.8818
-      pixel_accuracy: 0.9623
+      defective: 445
+      escapes: 1
+      false_rejects: 5
+      auroc: 0.9996
+      defect_iou: 0.9157
+      pixel_accuracy: 0.9744
       classes:
         spot:
-          iou: 0.8818
-          precision: 0.9397
-          recall: 0.9348
-          f1: 0.9372
+          iou: 0.9157
+          precision: 0.963
+          recall: 0.949
+          f1: 0.956
