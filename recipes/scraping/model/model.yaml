@@ -11,8 +11,8 @@ size:
 - 256
 - 256
 sha256:
-  model.onnx: 4d0a10d3c5fc25d92f30af8d746865c261b04e775e82de7eaf7145a383dd6c64
-  reference.npz: 4ae8343fb81fc9b6a6f9d4026a1a0a6b72b7c6dbefb3654c3f8cea23a08e1aaa
+  model.onnx: b1740463c269645dca03bdcfecba142b4ba1aea583f8d5ea86646b9971aa6edf
+  reference.npz: 7f79f7b3d2380275c46ba7e69314945a5a0100e852e428119de764ae8fa9c6f5
 network: cascaded-unet-fast
 width: 16
 trained_on:
@@ -33,26 +33,26 @@ scores:
       escapes: 0
       false_rejects: 0
       auroc: 1.0
-      defect_iou: 0.8938
-      pixel_accuracy: 0.9681
+      defect_iou: 0.8937
+      pixel_accuracy: 0.968
       classes:
         spot:
-          iou: 0.8938
-          precision: 0.9504
-          recall: 0.9376
+          iou: 0.8937
+          precision: 0.9503
+          recall: 0.9375
           f1: 0.9439
   val:
     f32:
       pictures: 500
       defective: 445
       escapes: 1
-      false_rejects: 5
-      auroc: 0.9996
-      defect_iou: 0.9157
-      pixel_accuracy: 0.9744
+      false_rejects: 4
+      auroc: 0.9998
+      defect_iou: 0.915
+      pixel_accuracy: 0.9742
       classes:
         spot:
-          iou: 0.9157
-          precision: 0.963
-          recall: 0.949
-          f1: 0.956
+          iou: 0.915
+          precision: 0.9634
+          recall: 0.948
+          f1: 0.9556

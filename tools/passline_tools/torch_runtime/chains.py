@@ -59,9 +59,8 @@ class Chain:
         ins, outs = ([names[name] for name in each] for each in (self.inputs, self.outputs))
         body = [f"float {name} = read({name}_in >> lane);" for name in ins]
         for kind, inputs, result, settings in self._nodes:
-            body.append(
-                f"float {names[result]} = {FORMULAS[kind].format(*map(names.get, inputs), **{'alpha': 1} | settings)};"
-            )
+            formula = FORMULAS[kind].format(*map(names.get, inputs), alpha=settings.get("alpha", 1))
+            body.append(f"float {names[result]} = {formula};")
         code = KERNEL.format(
             ports=", ".join([*(f"T {name}_in" for name in ins), *(f"T& {name}_out" for name in outs)]),
             clearing="".join(f"{name}_out = 0;" for name in outs),
