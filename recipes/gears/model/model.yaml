@@ -13,8 +13,8 @@ size:
 fit: letterbox
 reflectance: true
 sha256:
-  model.onnx: 814198449484e9ef009089e364af354e9ab594305a565db9170ab556df7fe942
-  reference.npz: 0a6d2eb8b9864d515c990af81997c2c6aa6a4228c19bbd297a655e6b0e78f43b
+  model.onnx: dc2391436f84fa16178db7587ab59209bc48c51376a943f2a0270891a486d83a
+  reference.npz: 2fbfa9a8eb329089c64fd946c7a6ed127a4d4a2e268576d082fe33c9a1d24aeb
 network: joint-fast
 width: 24
 trained_on:
