@@ -1,13 +1,15 @@
-"""A model folder for each network, with random weights, for tests of what runs them."""
+"""Model folders for tests of what runs them: each network with random weights, and graphs that are written out."""
 
 import numpy as np
+import onnx
 import torch
 
-from passline import ModelInfo
+from passline import Model, ModelInfo
 from passline_tools.training.export import export_graph, halve_weights
 from passline_tools.training.folders import describe, new_folder, pattern, write_reference
 from passline_tools.training.networks import NETWORKS
 from passline_tools.training.processor import Live
+from support import colour_model
 
 
 def untrained(folder, name, *, classes=3, width=8, **changes):
@@ -28,3 +30,16 @@ def untrained(folder, name, *, classes=3, width=8, **changes):
         halve_weights(draft / "model.onnx")
         describe(draft, info)
     return network
+
+
+def colour_model_ending_in(nodes, **constants):
+    """These nodes, in ONNX's text form, take the colour model's output as `before` and give `logits`."""
+    folder = colour_model()
+    model, info = onnx.load(folder / "model.onnx"), Model(path=folder).info
+    model.graph.node[-1].output[0] = "before"
+    model.graph.node.extend(map(onnx.parser.parse_node, nodes))
+    for name, values in constants.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(values), name))
+    onnx.save(model, folder / "model.onnx")
+    describe(folder, info)
+    return folder

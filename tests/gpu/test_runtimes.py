@@ -5,13 +5,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnx
 import pytest
 
 from passline import Engine, Frame, Image, Model, SetupError, load_recipe, percent, read_frame
 from passline_plugins.passes import passes
 from passline_plugins.segment import evidence, probability, segment
-from passline_tools.training.folders import describe
 from support import BALL_SCREW, ROOT, colour_model, inspect, picture, recipe_text, rows, write
 
 RECIPE = recipe_text("capture, segment: {model: model}, area", "require: [area < 1 px2]\npresence: sensor")
@@ -71,7 +69,7 @@ def test_each_part_gets_its_own_result_whatever_its_size_or_thread(runtime):
         assert list(found) == [side**2 for side, _ in jobs]
 
 
-def test_sizes_that_come_and_go_take_no_more_and_more_memory():
+def test_sizes_that_come_and_go_do_not_leak_memory():
     import torch
 
     taken = []
@@ -103,15 +101,13 @@ def test_a_failed_execution_is_an_error_and_not_the_last_result(stand_in, behavi
 
 def test_a_full_gpu_is_refused_before_ready(runtime):
     """Between two more convolutions, the largest batch would fill 500 GB or more."""
-    folder = colour_model()
-    model, info = onnx.load(folder / "model.onnx"), Model(path=folder).info
-    model.graph.node[-1].output[0] = "narrow"
-    for source, result, channels in ("narrow", "vast", (2**16, 3)), ("vast", "logits", (3, 2**16)):
-        kernel = onnx.numpy_helper.from_array(np.ones((*channels, 1, 1), np.float32), f"to_{result}")
-        model.graph.initializer.append(kernel)
-        model.graph.node.append(onnx.helper.make_node("Conv", [source, kernel.name], [result]))
-    onnx.save(model, folder / "model.onnx")
-    describe(folder, info)
+    from untrained import colour_model_ending_in
+
+    folder = colour_model_ending_in(
+        ["vast = Conv (before, widening)", "logits = Conv (vast, narrowing)"],
+        widening=np.ones((2**16, 3, 1, 1)),
+        narrowing=np.ones((3, 2**16, 1, 1)),
+    )
     with pytest.raises(SetupError, match="out of memory"), Model(path=folder, runtime=runtime).open():
         pass
     Path("model").rename("large")

@@ -22,7 +22,7 @@ from passline_tools.torch_runtime.program import Program
 from passline_tools.training.folders import describe
 from passline_tools.training.networks import NETWORKS
 from support import DISC, ROOT, colour_model, inspect, needs
-from untrained import untrained
+from untrained import colour_model_ending_in, untrained
 
 SHIPPED = {"/".join(file.parts[-3:-1]): file.parent for file in ROOT.glob("recipes/*/*/model.yaml")}
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="this box has a GPU")
@@ -51,14 +51,7 @@ def in_torch(folder, precision, pixels, log_odds=0.0):
 
 
 def with_operator(name):
-    """A model folder whose graph ends in this operator."""
-    folder = colour_model()
-    model, info = onnx.load(folder / "model.onnx"), Model(path=folder).info
-    model.graph.node[-1].output[0] = "before"
-    model.graph.node.append(onnx.helper.make_node(name, ["before"], ["logits"]))
-    onnx.save(model, folder / "model.onnx")
-    describe(folder, info)
-    return folder
+    return colour_model_ending_in([f"logits = {name} (before)"])
 
 
 @pytest.mark.parametrize(("precision", "allowed"), [("f32", 0.01), ("f16", 0.02)])
@@ -70,18 +63,16 @@ def test_pytorch_reproduces_the_reference_from_the_graph(folder, precision, allo
 
 
 def test_a_batch_norm_whose_variance_is_beyond_half_precision_still_counts():
-    folder = colour_model()
-    model, info = onnx.load(folder / "model.onnx"), Model(path=folder).info
-    model.graph.node[-1].output[0] = "before"
-    ending = onnx.parser.parse_graph("""
-        ending () => () <float[3] gain = {1000, 1000, 1000}, float[3] zero = {0, 0, 0},
-                         float[3] variance = {1e6, 1e6, 1e6}, float[3, 1, 1, 1] ones = {1, 1, 1}> {
-            normalised = BatchNormalization (before, gain, zero, zero, variance)
-            logits = Conv <group = 3> (normalised, ones)
-        }""")
-    model.graph.MergeFrom(ending)
-    onnx.save(model, folder / "model.onnx")
-    describe(folder, info)
+    folder = colour_model_ending_in(
+        [
+            "normalised = BatchNormalization (before, gain, zero, zero, variance)",
+            "logits = Conv <group = 3> (normalised, ones)",
+        ],
+        gain=[1000] * 3,
+        zero=[0] * 3,
+        variance=[1e6] * 3,
+        ones=np.ones((3, 1, 1, 1)),
+    )
     reference = np.load(folder / "reference.npz")
     found = in_torch(folder, "f16", reference["pixels"][None])["output"][0]
     assert found == pytest.approx(reference["logits"], abs=0.05)
